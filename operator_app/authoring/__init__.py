@@ -1,0 +1,1 @@
+"""Declarations: what an author writes down. Nothing here does I/O."""
