@@ -1,0 +1,34 @@
+"""Loopback ports for servers that must keep theirs across a restart."""
+
+import random
+import socket
+import threading
+from collections import deque
+
+from operator_app.sandbox.errors import SandboxError
+
+# Below the kernel's ephemeral range, where any outgoing connection could take the port of a stopped server.
+PORTS = range(12000, 32000)
+
+_lock = threading.Lock()
+_recent: deque[int] = deque(maxlen=2000)
+_random = random.SystemRandom()  # Test processes that share a seed must not share ports.
+
+
+def free_port() -> int:
+    """A loopback port that nothing listens on, and that this process has not handed out lately."""
+    with _lock:
+        for port in _random.sample(PORTS, 200):
+            if port not in _recent and _bindable(port):
+                _recent.append(port)
+                return port
+    raise SandboxError(f"No loopback port between {PORTS.start} and {PORTS.stop} is free.")
+
+
+def _bindable(port: int) -> bool:
+    with socket.socket() as probe:
+        try:
+            probe.bind(("127.0.0.1", port))
+        except OSError:
+            return False
+    return True
