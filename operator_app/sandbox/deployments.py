@@ -53,6 +53,8 @@ class DeploymentMarker:
 
     def _follow(self) -> None:
         resource = self._client.resource("apps/v1", "Deployment")
+        if resource is None:  # The API server is still starting.
+            return
         deployments, version = self._client.list_all(resource)
         for deployment in deployments:
             self._mark(deployment)
