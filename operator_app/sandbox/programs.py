@@ -21,13 +21,12 @@ GROUPS = {
     "postgres": ("postgresql >=16,<19",),
     "helm": ("kubernetes-helm >=3.14,<5",),
     "compose": ("docker-compose >=2,<6",),
-    "prometheus": ("prometheus >=2.34,<4",),
 }
 
 
 @dataclass(frozen=True)
 class Program:
-    group: str
+    group: str | None
     oldest: tuple[int, int]
     version_arguments: tuple[str, ...] = ("--version",)
 
@@ -44,7 +43,7 @@ PROGRAMS = {
     "initdb": Program("postgres", (14, 0)),
     "helm": Program("helm", (3, 8), ("version", "--short")),
     "docker-compose": Program("compose", (2, 0), ("version",)),
-    "promtool": Program("prometheus", (2, 34)),
+    "promtool": Program(None, (2, 34)),  # conda-forge's prometheus package leaves it out.
 }
 
 
@@ -61,7 +60,7 @@ def find(name: str) -> Path:
     for directory in os.get_exec_path():
         if (candidate := shutil.which(name, path=directory)) and _usable(name, candidate):
             return Path(candidate).absolute()
-    group = PROGRAMS[name].group
+    group = _group(name)
     prefix = cached(group, repr(GROUPS[group]), functools.partial(conda.install, name, GROUPS[group]))
     path = prefix / "bin" / name
     if not path.exists():
@@ -71,8 +70,14 @@ def find(name: str) -> Path:
 
 def install_into(name: str, prefix: Path) -> Path:
     """A copy of a program outside the cache, for a user who may not enter the cache."""
-    conda.install(name, GROUPS[PROGRAMS[name].group], prefix)
+    conda.install(name, GROUPS[_group(name)], prefix)
     return prefix / "bin" / name
+
+
+def _group(name: str) -> str:
+    if (group := PROGRAMS[name].group) is None:
+        raise SandboxError(f"No usable {name} is on PATH, and it cannot be fetched: install it yourself.")
+    return group
 
 
 @functools.cache
