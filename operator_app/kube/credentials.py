@@ -132,7 +132,7 @@ def _run_login(selection: Selection) -> dict[str, Any]:
     try:
         process = subprocess.run(
             [sys.executable, "-P", str(Path(__file__).with_name("login.py"))],
-            input=orjson.dumps(job, default=str),
+            input=orjson.dumps(job, default=str) + b"\n",
             capture_output=True,
             start_new_session=True,
             timeout=LOGIN_TIMEOUT + 10,

@@ -11,6 +11,11 @@ import yaml
 
 _TAG = "tag:yaml.org,2002:"
 _SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_SLIPS = (
+    (r"^ *\t", "a tab in its indentation", "indent with spaces"),
+    (r"(^ *|[:-])\xa0", "a no-break space", "type a plain one"),
+    (r"^```", "a Markdown code fence", "remove it"),
+)
 
 
 class _Loader(_SafeLoader):
@@ -99,8 +104,11 @@ def _cause(error: yaml.MarkedYAMLError, text: str, line: int) -> str:
     problem = error.problem or "it cannot be read"
     if type(error) is yaml.MarkedYAMLError:
         return problem if problem.endswith("?") else f"{problem}."
-    if re.match(r" *[\t\xa0]", "".join(text.split("\n")[line - 1 : line])):
-        return "the line is indented with a tab or a no-break space; indent with plain spaces."
+    lines = text.split("\n")
+    for number in (line, line - 1):  # The parser often stumbles one line after the fault.
+        for pattern, what, mend in _SLIPS:
+            if 0 < number <= len(lines) and re.search(pattern, lines[number - 1]):
+                return f"{'this line' if number == line else 'the line before'} has {what}; {mend}."
     problem = re.sub(r" '[^']{4,}'", "", problem)
     began = error.context_mark.line + 1 if error.context_mark else line
     start = f" in what begins on line {began}" if began != line else ""

@@ -80,7 +80,7 @@ def select(paths: list[Path]) -> Selection:
         if name not in defined:
             raise ConfigurationError(
                 f"The context {current!r} names the {noun} {name!r}, which is not in {origin}; "
-                "add it, or add the file that has it to KUBECONFIG."
+                f"add it, or name one that is: {', '.join(filter(None, defined)) or 'there is none'}."
             )
     cluster, user = _with_absolute_paths(*clusters[cluster_name]), _with_absolute_paths(*users[user_name])
     if not isinstance(cluster.get("server"), str):

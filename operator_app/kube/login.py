@@ -33,6 +33,7 @@ def log_in(job: dict[str, Any], folder: str) -> dict[str, Any]:
     else:
         if "exec" in user and not {"token", "tokenFile"} & user.keys():
             user, expires = run_plugin(job)
+        user.pop("tokenFile", None)  # The caller reads it, again and again.
         config = {
             "current-context": "it",
             "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
@@ -125,7 +126,7 @@ def answer(result: dict[str, Any]) -> None:
 
 def main() -> None:
     gc.disable()
-    job = json.load(sys.stdin)
+    job = json.loads(sys.stdin.buffer.readline())  # Not to the end: a fork may hold the pipe open.
     sys.path[:] = job["sys_path"]
 
     def give_up(*_: object) -> None:
