@@ -1,0 +1,39 @@
+"""A Kubernetes operator framework. The names exported here are the author's whole API."""
+
+from typing import TYPE_CHECKING, Any
+
+from operator_app.authoring.controller import Controller, LeakyBucket
+from operator_app.authoring.errors import ApiError, Conflict, NotFound, NotOwned, Terminal, Waiting
+from operator_app.authoring.kind import Kind, OnDemand
+from operator_app.authoring.sources import Inbound, Polling, PollingEach
+from operator_app.authoring.values import Manifest
+
+if TYPE_CHECKING:
+    from operator_app.reconciling.context import Context
+
+__all__ = [
+    "ApiError",
+    "Conflict",
+    "Context",
+    "Controller",
+    "Inbound",
+    "Kind",
+    "LeakyBucket",
+    "Manifest",
+    "NotFound",
+    "NotOwned",
+    "OnDemand",
+    "Polling",
+    "PollingEach",
+    "Terminal",
+    "Waiting",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported late, so that a settings module or a small child process does not load the Redis client.
+    if name == "Context":
+        from operator_app.reconciling.context import Context
+
+        return Context
+    raise AttributeError(f"module 'operator_app' has no attribute {name!r}")

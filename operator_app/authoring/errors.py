@@ -1,5 +1,7 @@
 """What a run raises, and what is raised at it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
@@ -10,6 +12,15 @@ from operator_app.authoring.values import seconds
 
 class ConfigurationError(ImproperlyConfigured):
     """A wrong declaration or setting. The message is one sentence with the cause and the mend."""
+
+
+@contextmanager
+def declaring(what: str) -> Iterator[None]:
+    """Turn a refused value into an error that names the declaration."""
+    try:
+        yield
+    except ValueError as error:
+        raise ConfigurationError(f"{what}: {error}") from None
 
 
 class Waiting(Exception):
@@ -56,3 +67,11 @@ class Conflict(ApiError):
 
 class NotOwned(Exception):
     """The object exists and is not this primary's child. The primary wakes when it goes away."""
+
+
+class Parked(BaseException):
+    """The run met a source that is not synced. It starts again once that syncs, with no failure counted."""
+
+
+class LeaseLost(BaseException):
+    """The run no longer holds its object, so it may neither read nor write."""

@@ -1,10 +1,14 @@
 """The plain values that declarations are made of."""
 
+import inspect
 import math
+import re
 from datetime import timedelta
 from typing import Any, TypeAlias
 
 Manifest: TypeAlias = dict[str, Any]
+
+_NAME = re.compile(r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 
 
 def seconds(value: float | timedelta, what: str, *, zero: bool = False) -> float:
@@ -14,3 +18,28 @@ def seconds(value: float | timedelta, what: str, *, zero: bool = False) -> float
     if not is_number or amount < 0 or (amount == 0 and not zero):
         raise ValueError(f"{what} must be a positive number of seconds or a timedelta, not {value!r}.")
     return float(amount)
+
+
+def check_name(name: str, what: str) -> None:
+    """Names end up in finalizers, URLs and metrics, so they are held to the strictest of those."""
+    if not isinstance(name, str) or not _NAME.fullmatch(name):
+        raise ValueError(
+            f"{name!r} cannot name {what}; use up to 63 letters, digits, '-', '_' or '.', "
+            "with a letter or digit at each end."
+        )
+
+
+def check_function(function: Any, what: str, arguments: tuple[str, ...]) -> None:
+    if not callable(function):
+        raise ValueError(f"{what} must be a function, not {function!r}.")
+    lazy = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
+    if any(is_lazy(function) for is_lazy in lazy):
+        raise ValueError(f"{what} must be a plain function: remove `async` and `yield`.")
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # Some built-ins do not tell.
+        return
+    try:
+        signature.bind(*arguments)
+    except TypeError:
+        raise ValueError(f"{what} must take ({', '.join(arguments)}), not {signature}.") from None

@@ -1,0 +1,15 @@
+"""The names written into users' clusters. They can never change: stored objects depend on them."""
+
+DOMAIN = "operator-app.io"
+OWNER_ANNOTATION = f"{DOMAIN}/owner"
+PAUSE_ANNOTATION = f"{DOMAIN}/paused"
+FINALIZER_PREFIX = f"{DOMAIN}/"
+MANAGER_PREFIX = "operator-app/"
+
+
+def finalizer(controller: str) -> str:
+    return FINALIZER_PREFIX + controller
+
+
+def field_manager(controller: str) -> str:
+    return MANAGER_PREFIX + controller

@@ -1,0 +1,134 @@
+"""The settings: `OPERATOR = {...}` in the Django project, else the environment, else a default."""
+
+import difflib
+import math
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from functools import cache
+from typing import Any
+
+from django.conf import settings as django_settings
+
+from operator_app.authoring.errors import ConfigurationError
+
+_NAMESPACE = re.compile(r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?")
+_UNPREFIXED = ("KUBECONFIG", "REDIS_URL")
+
+
+@dataclass(frozen=True)
+class Settings:
+    kubeconfig: str | None = None
+    redis_url: str = "redis://127.0.0.1:6379/0"
+    sentinel_master: str = "mymaster"
+    prefix: str = "operator"
+    modules: tuple[str, ...] = ()
+    namespaces: tuple[str, ...] = ()
+    api_qps: float = 100
+    revision: str | None = None
+    queue: str = "operator"
+    page_size: int = 500
+    probe_address: tuple[str, int] | None = None
+    log_format: str = "text"
+
+
+@cache
+def settings() -> Settings:
+    return read_settings(getattr(django_settings, "OPERATOR", {}), os.environ)
+
+
+def read_settings(project: Mapping[str, Any], environment: Mapping[str, str]) -> Settings:
+    if not isinstance(project, Mapping):
+        raise ConfigurationError(f"The OPERATOR setting must be a dict, not {project!r}.")
+    keys = [field.name.upper() for field in fields(Settings)]
+    given = {str(key).removeprefix("OPERATOR_"): value for key, value in project.items()}
+    for key in given.keys() - set(keys):
+        hint = " or ".join(difflib.get_close_matches(key.upper(), keys, n=1)) or f"one of {', '.join(keys)}"
+        raise ConfigurationError(f"The OPERATOR setting has an unknown key {key!r}; use {hint}.")
+    values = {}
+    for key in keys:
+        variable = key if key in _UNPREFIXED else f"OPERATOR_{key}"
+        value = given.get(key, environment.get(variable))
+        if isinstance(value, str):
+            value = value.strip()
+        if value is None or value == "":
+            continue
+        try:
+            values[key.lower()] = _READERS.get(key, str)(value)
+        except (TypeError, ValueError) as error:
+            name = f"OPERATOR[{key!r}]" if key in given else variable
+            raise ConfigurationError(f"{name} {error}.") from None
+    return Settings(**values)
+
+
+def split_list(value: Any) -> tuple[str, ...]:
+    """A list as people type it: with spaces, repeats and trailing commas."""
+    if not isinstance(value, str | list | tuple | set):
+        raise ValueError(f"must be a list or comma-separated text, not {value!r}")
+    words = re.split(r"[,\s]+", value) if isinstance(value, str) else [str(word).strip() for word in value]
+    return tuple(dict.fromkeys(word for word in words if word))
+
+
+def _modules(value: Any) -> tuple[str, ...]:
+    modules = split_list(value)
+    for module in modules:
+        if module.endswith(".py") or not all(part.isidentifier() for part in module.split(".")):
+            raise ValueError(f"holds {module!r}, which is not a module name; write it as in an import")
+    return modules
+
+
+def _namespaces(value: Any) -> tuple[str, ...]:
+    namespaces = split_list(value)
+    for namespace in namespaces:
+        if not _NAMESPACE.fullmatch(namespace):
+            raise ValueError(f"holds {namespace!r}, which is not a namespace name; leave it empty for all")
+    return tuple(sorted(namespaces))
+
+
+def _number(convert: Callable[[Any], float], least: int, mend: str) -> Callable[[Any], float]:
+    def read(value: Any) -> float:
+        try:
+            number = convert(value)
+        except (TypeError, ValueError):
+            number = math.nan
+        if not least <= number < math.inf:
+            raise ValueError(f"is {value!r}; {mend}")
+        return number
+
+    return read
+
+
+def _matching(pattern: str, mend: str) -> Callable[[Any], str]:
+    def read(value: Any) -> str:
+        if not re.fullmatch(pattern, str(value)):
+            raise ValueError(f"is {value!r}; {mend}")
+        return str(value)
+
+    return read
+
+
+def _redis_url(value: Any) -> str:
+    # The value is not repeated, since it may hold a password.
+    if not re.match(r"(redis|rediss|unix|sentinel)://", str(value)):
+        raise ValueError("must start with redis://, rediss://, unix:// or sentinel://")
+    return str(value)
+
+
+def _address(value: Any) -> tuple[str, int]:
+    host, _, port = str(value).rpartition(":")
+    if not port.isdecimal() or not 0 < int(port) < 65536:
+        raise ValueError(f"is {value!r}; give a port, or HOST:PORT")
+    return host or "127.0.0.1", int(port)
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "REDIS_URL": _redis_url,
+    "PREFIX": _matching(r"[-\w.]{1,100}", "use letters, digits, '-', '_' and '.'"),
+    "MODULES": _modules,
+    "NAMESPACES": _namespaces,
+    "API_QPS": _number(float, 0, "give a number of requests a second, or 0 for no limit"),
+    "PAGE_SIZE": _number(int, 1, "give a whole number of objects, from 1"),
+    "PROBE_ADDRESS": _address,
+    "LOG_FORMAT": lambda value: _matching("text|json", "use text or json")(str(value).lower()),
+}
