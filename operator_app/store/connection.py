@@ -1,0 +1,161 @@
+"""The connection to Redis, and the checks that each new one has to pass."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import orjson
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from operator_app.authoring.errors import ConfigurationError
+from operator_app.conf import Settings, settings
+from operator_app.store.errors import Fenced, NoState, StoreError
+from operator_app.store.scripts import script
+
+FORMAT = 1
+TIMEOUT = 4.0
+
+
+class Store:
+    """One operator's part of a Redis. Safe to share between threads, and across a fork."""
+
+    def __init__(self, configuration: Settings) -> None:
+        self.root = f"{configuration.prefix}:v{FORMAT}:"
+        self.address = re.sub(r"//[^;]*@|\?.*", lambda found: "//" * ("@" in found[0]), configuration.redis_url)
+        self._distrusted: str | None = None
+        self.last_epoch: str | None = None
+        options = {
+            "socket_timeout": TIMEOUT,
+            "socket_connect_timeout": TIMEOUT,
+            "socket_keepalive": True,
+            "protocol": 2,
+            # A script that timed out may have run, so it is never sent again.
+            "retry": Retry(NoBackoff(), 0),
+        }
+        try:
+            self.redis = _client(configuration, options, self._on_connect)
+        except (ValueError, TypeError) as error:
+            raise ConfigurationError(f"REDIS_URL ({self.address}) is malformed: {error}.") from None
+
+    def run(self, name: str, arguments: dict[str, Any], *raw: bytes | str) -> Any:
+        """Run a script. Arguments that are None are left out, since Lua would read them as true."""
+        named = orjson.dumps({key: value for key, value in arguments.items() if value is not None})
+        loaded = script(name)
+        try:
+            try:
+                return self._execute("EVALSHA", loaded.sha, 1, self.root, named, *raw)
+            except redis.exceptions.NoScriptError:
+                return self._execute("EVAL", loaded.text, 1, self.root, named, *raw)
+        except redis.RedisError as error:
+            raise self._explained(error) from None
+
+    @contextmanager
+    def commands(self) -> Iterator[Any]:
+        """The plain client, for reads that need no script."""
+        try:
+            yield self.redis
+        except redis.RedisError as error:
+            raise self._explained(error) from None
+
+    def state_prefix(self) -> str:
+        """What the keys of the current epoch start with."""
+        with self.commands() as client:
+            epoch = client.hget(f"{self.root}meta", "epoch")
+        if epoch is None:
+            raise NoState("Redis holds no state of this operator; start an informer.")
+        return f"{self.root}e{epoch.decode()}:"
+
+    def check(self) -> None:
+        """Raise unless Redis answers and is fit for use."""
+        with self.commands() as client:
+            self._refuse_unfit(client.execute_command("INFO", "server", "memory"))
+
+    def _execute(self, *command: Any) -> Any:
+        # The client's own wrapper costs more than most of our scripts do.
+        pool = self.redis.connection_pool
+        connection = pool.get_connection()
+        try:
+            connection.send_command(*command)
+            return connection.read_response()
+        finally:
+            pool.release(connection)
+
+    def _on_connect(self, connection: Any) -> None:
+        connection.on_connect()
+        connection.send_command("INFO", "server", "memory")
+        lines = connection.read_response().decode().splitlines()
+        try:
+            self._refuse_unfit(dict(line.split(":", 1) for line in lines if ":" in line))
+        except StoreError as error:
+            raise redis.ConnectionError(error) from None
+        distrust = {"distrust": self._distrusted} if self._distrusted else {}
+        connection.send_command("EVAL", script("verify").text, 1, self.root, orjson.dumps(distrust))
+        connection.read_response()
+
+    def _refuse_unfit(self, info: dict[str, Any]) -> None:
+        if info.get("redis_mode", info.get("server_mode")) == "cluster":
+            problem = "is a Redis Cluster, where a script cannot move a cache and its queue in one step"
+            mend = "use a single Redis, or Sentinel"
+        elif info.get("maxmemory_policy", "noeviction") != "noeviction":
+            problem = f"evicts keys ({info['maxmemory_policy']}), which would look like deleted objects"
+            mend = "set its maxmemory-policy to noeviction"
+        elif int(str(info["redis_version"]).partition(".")[0]) < 7:
+            problem, mend = f"is version {info['redis_version']}", "use Redis 7 or later"
+        else:
+            return
+        raise StoreError(f"Redis at {self.address} {problem}; {mend}.")
+
+    def _explained(self, error: redis.RedisError) -> StoreError:
+        text = str(error).rstrip(".")
+        if error.args and isinstance(error.args[0], StoreError):
+            return error.args[0]
+        if text.startswith("FENCED"):
+            return Fenced("The lease is held by another process.")
+        if text.startswith("NOEPOCH"):
+            return NoState("Redis holds no state of this operator; start an informer.")
+        if isinstance(error, redis.ReadOnlyError) or re.search("READONLY|readonly replica|previous master", text):
+            # While it follows another server its data may be replaced, with no new run_id to show for it.
+            self._distrusted = self.last_epoch
+            self.redis.connection_pool.disconnect(inuse_connections=False)
+            mend = "is a read-only replica; point REDIS_URL at the master"
+        elif isinstance(error, redis.exceptions.OutOfMemoryError):
+            mend = "is out of memory; raise its maxmemory"
+        elif isinstance(error, redis.AuthenticationError):
+            mend = "refused the login; correct the password in REDIS_URL"
+        elif isinstance(error, redis.ConnectionError | redis.TimeoutError):
+            mend = f"is unreachable ({text}); start it or correct REDIS_URL"
+        else:
+            mend = f"answered with an error: {text}"
+        return StoreError(f"Redis at {self.address} {mend}.")
+
+
+def _client(configuration: Settings, options: dict[str, Any], on_connect: Any) -> redis.Redis:
+    url = configuration.redis_url
+    if not url.startswith("sentinel://"):
+        return redis.Redis.from_url(url, redis_connect_func=on_connect, max_connections=10_000, **options)
+    # Celery's form: sentinel://:password@host:port/db;sentinel://...
+    parts = [urlsplit(part.strip()) for part in url.split(";") if part.strip()]
+    query = dict(pair for part in parts for pair in parse_qsl(part.query))
+    sentinel = redis.Sentinel(
+        [(part.hostname or "", part.port or 26379) for part in parts],
+        sentinel_kwargs={**options, "socket_timeout": 1, "password": query.get("sentinel_password")},
+    )
+    return sentinel.master_for(
+        configuration.sentinel_master,
+        username=unquote(parts[0].username or "") or None,
+        password=unquote(parts[0].password or "") or None,
+        db=int(next((part.path.strip("/") for part in parts if part.path.strip("/")), 0)),
+        redis_connect_func=on_connect,
+        max_connections=10_000,
+        **options,
+    )
+
+
+@cache
+def store() -> Store:
+    return Store(settings())
