@@ -92,9 +92,7 @@ def alive(pid):
 
 def listens_on_loopback_only(process):
     sockets = {os.path.basename(os.path.realpath(link)) for link in Path(f"/proc/{process.pid}/fd").iterdir()}
-    rows = [
-        line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()
-    ]
+    rows = [line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()]
     listening = [row[1] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets]
     return all(address.startswith("0100007F:") for address in listening)
 
@@ -119,17 +117,13 @@ def test_other_users_are_authenticated_authorised_and_audited(cluster, admin, tm
     token = post(admin, f"{accounts}/robot/token", {"spec": {}})["status"]["token"]
     for credential in ({"token": token}, {"certificate": cluster.issue_certificate("jane")}):
         with pytest.raises(ApiError) as refusal:
-            get(
-                Client(kubeconfig=str(cluster.write_kubeconfig(tmp_path / "user", **credential))), CONFIG_MAPS
-            )
+            get(Client(kubeconfig=str(cluster.write_kubeconfig(tmp_path / "user", **credential))), CONFIG_MAPS)
         assert refusal.value.status == 403
     operator = cluster.write_kubeconfig(tmp_path / "operator", token=cluster.operator_token)
     assert get(Client(kubeconfig=str(operator)), CONFIG_MAPS)
 
     until(lambda: cluster.audit_log.read_text().count("\n") >= 3)
-    users = sorted(
-        json.loads(line)["user"]["username"] for line in cluster.audit_log.read_text().splitlines()
-    )
+    users = sorted(json.loads(line)["user"]["username"] for line in cluster.audit_log.read_text().splitlines())
     assert users == ["jane", "operator", "system:serviceaccount:default:robot"]
 
 

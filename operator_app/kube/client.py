@@ -4,6 +4,7 @@ One `Client` serves a whole process: threads share it, and a forked child keeps 
 connections of its own. Wherever a `namespace` is taken, None or "" means cluster scope or all namespaces.
 """
 
+import hashlib
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -69,6 +70,19 @@ class Client:
     def server(self) -> str:
         return self._credentials.current().endpoint.url
 
+    def cluster_identity(self) -> dict[str, str]:
+        """What tells this cluster from others: its address, and kube-system's uid if we may read that."""
+        endpoint = self._credentials.current().endpoint
+        address = repr((endpoint.url, endpoint.tls_inputs[1])).encode()
+        identity = {"address": hashlib.sha256(address).hexdigest()[:16]}
+        try:
+            namespace = self._parse(self.request("GET", "/api/v1/namespaces/kube-system", timeout=3))
+        except ApiError as error:
+            if error.status not in (403, 404):
+                raise
+            return identity
+        return {**identity, "uid": namespace["metadata"]["uid"]}
+
     def request(
         self,
         method: str,
@@ -89,15 +103,11 @@ class Client:
         for plural, entry in served.items():
             if entry["kind"] == kind and "/" not in plural:
                 custom = not is_builtin_group(api_version.rpartition("/")[0])
-                return Resource(
-                    api_version, kind, plural, entry["namespaced"], f"{plural}/status" in served, custom
-                )
+                return Resource(api_version, kind, plural, entry["namespaced"], f"{plural}/status" in served, custom)
         return None
 
     def kinds(self, api_version: str) -> list[str]:
-        return sorted(
-            {entry["kind"] for name, entry in self._discover(api_version).items() if "/" not in name}
-        )
+        return sorted({entry["kind"] for name, entry in self._discover(api_version).items() if "/" not in name})
 
     def get(self, resource: Resource, namespace: str | None, name: str) -> Manifest | None:
         try:
@@ -166,9 +176,7 @@ class Client:
         opened = self._transport.send("GET", target, headers, b"", min(patience, TIMEOUT), stream=True)
         return Watch(*opened, patience)
 
-    def create(
-        self, resource: Resource, namespace: str | None, manifest: Manifest, *, manager: str
-    ) -> Written:
+    def create(self, resource: Resource, namespace: str | None, manifest: Manifest, *, manager: str) -> Written:
         return self._write("POST", resource.path(namespace) + _managed_by(manager), manifest, JSON)
 
     def apply(

@@ -67,9 +67,7 @@ def select(paths: list[Path]) -> Selection:
         raise ConfigurationError(f"There is no context in {origin}; set KUBECONFIG to one that kubectl uses.")
     current = next((config["current-context"] for _, config in configs if config.get("current-context")), "")
     if str(current) not in contexts:
-        problem = (
-            f"The current-context {current!r} is not defined" if current else "No current-context is set"
-        )
+        problem = f"The current-context {current!r} is not defined" if current else "No current-context is set"
         raise ConfigurationError(
             f"{problem} in {origin}; run `kubectl config use-context` with one of: {', '.join(contexts)}."
         )

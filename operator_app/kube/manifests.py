@@ -43,8 +43,7 @@ def install(
         resource = client.resource(api_version, kind)
         if resource is None:
             raise ValueError(
-                f"The cluster does not serve {kind} in {api_version}; "
-                "check the spelling, or install its CRD first."
+                f"The cluster does not serve {kind} in {api_version}; check the spelling, or install its CRD first."
             )
         target = metadata.get("namespace") or namespace
         if metadata.get("name"):

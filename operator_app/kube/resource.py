@@ -64,9 +64,7 @@ class Resource:
     def group(self) -> str:
         return self.api_version.rpartition("/")[0]
 
-    def path(
-        self, namespace: str | None = None, name: str | None = None, subresource: str | None = None
-    ) -> str:
+    def path(self, namespace: str | None = None, name: str | None = None, subresource: str | None = None) -> str:
         """The path of a collection or an object. A cluster-scoped kind ignores `namespace`."""
         root, plural = self._quoted
         if self.namespaced and namespace:

@@ -13,9 +13,7 @@ _is_target = re.compile(r"/[!-~]*").fullmatch
 
 
 class Transport:
-    def __init__(
-        self, credentials: Credentials, user_agent: str, observe: Callable[[str, int], None] | None
-    ) -> None:
+    def __init__(self, credentials: Credentials, user_agent: str, observe: Callable[[str, int], None] | None) -> None:
         self._credentials = credentials
         self._user_agent = " ".join(user_agent.split())
         self._observe = observe

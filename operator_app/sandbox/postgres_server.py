@@ -79,9 +79,7 @@ class PostgresServer(Server):
         options = ("--username=postgres", "--auth=scram-sha-256", "--encoding=UTF8", "--no-sync")
         self._command("initdb", data, f"--pwfile={password}", *options).run()
         settings = (f"--{name}={value}" for name, value in SETTINGS.items())
-        self.process = self._command(
-            "postgres", "-D", str(scratch / "data"), f"--port={self.port}", *settings
-        )
+        self.process = self._command("postgres", "-D", str(scratch / "data"), f"--port={self.port}", *settings)
 
     def _command(self, name: str, *arguments: str) -> Process:
         return Process(

@@ -3,14 +3,7 @@ import secrets
 import pytest
 
 from operator_app.kube.client import Client
-from operator_app.sandbox import Sandbox
 from tests.kube.helpers import NAMESPACES, Relay
-
-
-@pytest.fixture(scope="session")
-def sandbox():
-    with Sandbox(garbage_collector=False, mark_ready=False) as running:
-        yield running
 
 
 @pytest.fixture(scope="session")

@@ -90,9 +90,7 @@ def test_lists_are_paged_and_typed(kube, namespace, monkeypatch):
 
 def test_only_what_is_safe_is_sent_again(sandbox, kube, namespace, relay, tmp_path):
     seen = []
-    path = write_kubeconfig(
-        tmp_path / "config", sandbox, cluster={"server": f"https://127.0.0.1:{relay.port}"}
-    )
+    path = write_kubeconfig(tmp_path / "config", sandbox, cluster={"server": f"https://127.0.0.1:{relay.port}"})
     client = Client(path, observe=lambda *outcome: seen.append(outcome))
     for _ in range(3):
         whoami(client)

@@ -179,9 +179,7 @@ class FaultProxy(Listener):
                 _hang_up(client)
         return len(chosen)
 
-    def refuse(
-        self, match: Match, status: int, retry_after: int | None = None, times: int | None = None
-    ) -> Rule:
+    def refuse(self, match: Match, status: int, retry_after: int | None = None, times: int | None = None) -> Rule:
         return self._add(Rule("refuse", match, times=times, status=status, retry_after=retry_after))
 
     def hold(self, match: Match) -> Rule:
@@ -288,9 +286,7 @@ class FaultProxy(Listener):
         finally:
             self._watches.pop(request, None)
 
-    def _relay_events(
-        self, request: Request, client: socket.socket, upstream: socket.socket, first: bytes
-    ) -> None:
+    def _relay_events(self, request: Request, client: socket.socket, upstream: socket.socket, first: bytes) -> None:
         upstream.setblocking(False)
         backlog = deque([(time.monotonic(), first)] if first else [])
         flowing = True

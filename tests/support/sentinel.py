@@ -42,9 +42,7 @@ class SentinelCluster:
             # A Sentinel that misses the replica on its first look takes ten seconds to look again.
             self.replica.process.wait_until(self._replicating, "the first sync")
             self.sentinels = [stack.enter_context(self._sentinel(directory, port)) for port in self.ports]
-            self.sentinels[0].wait_until(
-                lambda: all(map(self._informed, self.ports)), "the Sentinels to meet"
-            )
+            self.sentinels[0].wait_until(lambda: all(map(self._informed, self.ports)), "the Sentinels to meet")
             self._stack = stack.pop_all()
         return self
 

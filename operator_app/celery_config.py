@@ -1,0 +1,41 @@
+"""Celery settings for an app that exists only to run the operator."""
+
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from operator_app.conf import settings
+
+
+def celery_config() -> dict[str, Any]:
+    url = settings().redis_url
+    options: dict[str, Any] = {
+        # With it, Celery exits when Redis goes down while a message is unacknowledged.
+        "ack_emulation": False,
+        "socket_timeout": 10,
+        "socket_connect_timeout": 4,
+        "socket_keepalive": True,
+        # Outside the operator's state, so that it is never swept away with an old epoch.
+        "global_keyprefix": f"{settings().prefix}:celery:",
+    }
+    if url.startswith("sentinel://"):
+        query = dict(pair for part in url.split(";") for pair in parse_qsl(urlsplit(part).query))
+        url = ";".join(part.partition("?")[0] for part in url.split(";"))
+        options["master_name"] = settings().sentinel_master
+        options["sentinel_kwargs"] = {"password": query.get("sentinel_password"), "socket_timeout": 1}
+    elif url.startswith("rediss://"):
+        # Left to itself, Celery would not check the server's certificate.
+        query = dict(parse_qsl(urlsplit(url).query))
+        url += "" if "ssl_cert_reqs" in query else f"{'&' if query else '?'}ssl_cert_reqs=required"
+    return {
+        "broker_url": url.replace("unix://", "redis+socket://", 1),
+        "broker_transport_options": options,
+        "broker_connection_retry_on_startup": True,
+        "broker_connection_max_retries": None,
+        "broker_channel_error_retry": True,
+        "task_default_queue": settings().queue,
+        "task_ignore_result": True,
+        "worker_enable_remote_control": False,
+        "worker_hijack_root_logger": False,
+        "worker_redirect_stdouts": False,
+        "worker_cancel_long_running_tasks_on_connection_loss": False,
+    }

@@ -1,0 +1,34 @@
+"""Django system checks: all that can be told wrong without a cluster or Redis."""
+
+from typing import Any
+
+from django.core.checks import CheckMessage, Error
+
+from operator_app import registry
+from operator_app.authoring.controller import dependencies
+from operator_app.authoring.errors import ConfigurationError
+from operator_app.authoring.kind import Kind
+from operator_app.conf import settings
+
+_WITHOUT_STATUS = {"ConfigMap", "Secret", "ServiceAccount"}
+
+
+def check_operator(**_: Any) -> list[CheckMessage]:
+    try:
+        settings()
+    except ConfigurationError as error:
+        return [Error(str(error), id="operator_app.E001")]
+    try:
+        controllers = registry.controllers()
+    except ConfigurationError as error:
+        return [Error(str(error), id="operator_app.E002")]
+    problems = []
+    for name, controller in controllers.items():
+        if controller.status and controller.kind.name in _WITHOUT_STATUS:
+            problems.append(f"Controller {name!r}: a {controller.kind.kind} has no status; remove status=True.")
+        for kind in (dependency.target for dependency in dependencies(controller)):
+            if isinstance(kind, Kind) and not kind.kind[0].isupper():
+                problems.append(
+                    f"Controller {name!r}: {kind.kind!r} is not a kind; write it as in YAML, with a capital."
+                )
+    return [Error(problem, id="operator_app.E003") for problem in problems]

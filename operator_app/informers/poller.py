@@ -1,0 +1,39 @@
+"""Polls one external source. Each fetch has a thread of its own, so a slow one holds nothing else up."""
+
+import threading
+from contextlib import suppress
+
+from operator_app.authoring.sources import Polled
+from operator_app.informers.holder import Holder
+from operator_app.store.connection import store
+from operator_app.store.errors import StoreError
+from operator_app.store.feeding import Assignment
+from operator_app.store.fetching import FLIGHT_LEASE, fetch_and_store
+
+MOST_AT_ONCE = 8
+TICK = 0.1
+
+
+class Poller(Holder):
+    def __init__(self, assignment: Assignment, source: Polled) -> None:
+        super().__init__(assignment)
+        self._source = source
+        self._fetches: list[threading.Thread] = []
+
+    def _step(self, assignment: Assignment) -> float:
+        if not assignment.wanted:
+            self._report("idle")
+            return 1.0
+        self._report("active")
+        self._fetches = [thread for thread in self._fetches if thread.is_alive()]
+        began, due = self._feed.due_fetches(self._source.type, MOST_AT_ONCE - len(self._fetches), FLIGHT_LEASE)
+        for fetch in due:
+            self._fetches.append(threading.Thread(target=self._fetch, args=(fetch, began), daemon=True))
+            self._fetches[-1].start()
+        return TICK
+
+    def _fetch(self, fetch: str, began: int) -> None:
+        with suppress(StoreError):  # The fetch stays due, and is made again.
+            fetch_and_store(store(), self._source, fetch, began, self.assignment.token)
+        if len(self._fetches) >= MOST_AT_ONCE:
+            self._wake.set()

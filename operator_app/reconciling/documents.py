@@ -1,0 +1,66 @@
+"""Plain operations on JSON documents."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from operator_app.authoring.errors import Terminal
+
+
+def copy_of(value: Any, what: str) -> Any:
+    try:
+        return orjson.loads(orjson.dumps(value, option=orjson.OPT_UTC_Z))
+    except TypeError as error:
+        raise Terminal(f"{what} is not JSON ({error}); use only dicts, lists, text, numbers and booleans.") from None
+
+
+def without_nulls(value: Any) -> Any:
+    """None means "not set", which is also what the API server makes of it."""
+    if isinstance(value, dict):
+        return {key: without_nulls(part) for key, part in value.items() if part is not None}
+    if isinstance(value, list):
+        return [without_nulls(part) for part in value]
+    return value
+
+
+def merged(target: Any, patch: Any) -> Any:
+    """A JSON merge patch, applied."""
+    if not isinstance(patch, dict):
+        return patch
+    result = dict(target) if isinstance(target, dict) else {}
+    for key, part in patch.items():
+        if part is None:
+            result.pop(key, None)
+        else:
+            result[key] = merged(result.get(key), part)
+    return result
+
+
+def difference(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    """The merge patch that turns one into the other."""
+    patch: dict[str, Any] = dict.fromkeys(before.keys() - after.keys())
+    for key, part in after.items():
+        if key not in before or before[key] != part:
+            both_dicts = isinstance(part, dict) and isinstance(before.get(key), dict)
+            patch[key] = difference(before[key], part) if both_dicts else part
+    return patch
+
+
+def paths(patch: dict[str, Any]) -> Iterator[str]:
+    for key, part in patch.items():
+        if isinstance(part, dict) and part:
+            yield from (f"{key}.{path}" for path in paths(part))
+        else:
+            yield key
+
+
+def has_all_of(live: Any, desired: Any) -> bool:
+    """Whether nothing of `desired` is missing. Values are not compared, since the server rewrites them."""
+    if not desired:
+        return True
+    if isinstance(desired, dict):
+        return isinstance(live, dict) and all(has_all_of(live.get(key), part) for key, part in desired.items())
+    if isinstance(desired, list):
+        return isinstance(live, list) and len(live) == len(desired) and all(map(has_all_of, live, desired))
+    return live is not None

@@ -1,0 +1,38 @@
+"""Names the other side of a fight: whoever changed the very object that this run then changed back."""
+
+from typing import Any
+
+from operator_app.reconciling.documents import difference, paths
+from operator_app.reconciling.writer import Write
+
+# How long a primary has to write against a full bucket before an Event says so.
+WARN_AFTER = 20.0
+_BOOKKEEPING = ("metadata.resourceVersion", "metadata.generation", "status")
+
+
+def find_rival(causes: Any, writes: list[Write]) -> str | None:
+    """A phrase such as "fruit default/pear over ConfigMap default/bowl (data.fruit)"."""
+    for cause in reversed(causes or ()):
+        for write in writes:
+            if write.verb != "status" and (write.source.use.id, write.key) == (
+                cause.get("source"),
+                cause.get("key"),
+            ):
+                obj = f"{write.source.use.name} {write.key.lstrip('/')}"
+                return f"{_rival(cause.get('writer'))} over {obj} ({_fields(write)})"
+    return None
+
+
+def _rival(writer: str | None) -> str:
+    if not writer:
+        return "an unknown writer"
+    controller, _, key = writer.partition(" ")
+    return f"{key.lstrip('/')} of the controller {controller}" if "/" in key else f"the field manager {writer}"
+
+
+def _fields(write: Write) -> str:
+    if not (write.before and write.after):
+        return "whether it exists"
+    changed = paths(difference(write.before.manifest(), write.after.manifest()))
+    fields = sorted(path for path in changed if not path.startswith(_BOOKKEEPING))
+    return ", ".join(fields[:5]) + (", ..." if len(fields) > 5 else "")

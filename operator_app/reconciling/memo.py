@@ -1,0 +1,22 @@
+"""What a primary's last run learned, such as "this desired state gave that live state"."""
+
+
+class Memo:
+    """A set of digests. One that a whole run neither asked for nor added is forgotten."""
+
+    def __init__(self, stored: str) -> None:
+        self._before = dict.fromkeys(stored.split())
+        self._now: dict[str, None] = {}
+
+    def recall(self, fact: str) -> bool:
+        if fact in self._before:
+            self._now[fact] = None
+        return fact in self._now
+
+    def add(self, fact: str) -> None:
+        self._now[fact] = None
+
+    def encode(self, *, whole_run: bool) -> str | None:
+        # A run that stopped early keeps the older facts, but only so many: it may stop early for ever.
+        older = [] if whole_run else [fact for fact in self._before if fact not in self._now][:500]
+        return " ".join([*self._now, *older]) or None

@@ -1,0 +1,155 @@
+"""The primary's status: the author's fields, plus those that `kubectl wait`, Flux and Argo CD read."""
+
+import logging
+import time
+from typing import Any, NamedTuple
+
+from operator_app.authoring.errors import Terminal
+from operator_app.authoring.values import Manifest
+from operator_app.reconciling.documents import copy_of, difference, merged, without_nulls
+from operator_app.reconciling.memo import Memo
+from operator_app.reconciling.redaction import Redactor
+from operator_app.reconciling.view import Source
+from operator_app.reconciling.writer import Writer
+from operator_app.store.entries import Entry, digest
+
+logger = logging.getLogger(__name__)
+
+LONGEST_MESSAGE = 2000
+FRAMEWORK_FIELDS = ("observedGeneration", "conditions")
+
+
+class Verdict(NamedTuple):
+    ready: bool
+    reason: str
+    message: str = ""
+    stalled: bool = False
+
+
+class Status:
+    def __init__(self, primary: Entry, source: Source, writer: Writer, memo: Memo, redact: Redactor) -> None:
+        obj = primary.manifest()
+        self.fields: Any = primary.manifest().get("status") or {}
+        self.newly_dropped: str | None = None
+        self._original: Manifest = obj.get("status") or {}
+        self._generation: int | None = obj["metadata"].get("generation")
+        self._primary = primary
+        self._source = source
+        self._writer = writer
+        self._memo = memo
+        self._redact = redact
+        self._set: set[str] = set()  # The condition types that this run has set.
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.fields != self._original)
+
+    def set_condition(self, type: str, status: bool | str, reason: str, message: str) -> None:
+        text = str(status).capitalize()
+        if text not in ("True", "False", "Unknown"):
+            raise Terminal(f"The status of a condition is True, False or 'Unknown', not {status!r}.")
+        if not (type and reason and isinstance(type, str) and isinstance(reason, str)):
+            raise Terminal("A condition needs a type and a reason, each one CamelCase word.")
+        before = _by_type(self._original).get(type, {})
+        since = before.get("lastTransitionTime") if before.get("status") == text else None
+        condition = {
+            "type": type,
+            "status": text,
+            "reason": reason,
+            "message": self._redact(str(message), LONGEST_MESSAGE),
+            "lastTransitionTime": since or time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        }
+        self.fields["conditions"] = [*(_by_type(self.fields) | {type: condition}).values()]
+        self._set.add(type)
+
+    def check(self) -> None:
+        """Raise `Terminal`, and go back to the object's own status, if the author's cannot be sent."""
+        fields, self.fields = self.fields, copy_of(self._original, "status")
+        if not isinstance(fields, dict):
+            raise Terminal(f"ctx.status must be a dict, not {type(fields).__name__}.")
+        if fields != self._original:
+            self.fields = without_nulls(copy_of(fields, "ctx.status"))
+
+    def write(self, verdict: Verdict | None) -> None:
+        """Write it if it changed. Without a verdict, the framework's own fields stay as they are."""
+        live = self._source.seen.get(self._primary.key)
+        if live is None:
+            return
+        if verdict:
+            self._conclude(verdict)
+        desired = self._stamped(self._generation) if verdict else self.fields
+        if desired == self._original or self._memo.recall(self._outcome(desired, self._original)):
+            return
+
+        def patch_for(obj: Manifest) -> Manifest | None:
+            nonlocal desired
+            if verdict and self._generation and not self._writer.served(self._source).has_status:
+                # Without the subresource this very write raises the generation.
+                spec_unchanged = _spec(obj) == _spec(self._primary.manifest())
+                desired = self._stamped(obj["metadata"]["generation"] + 1 if spec_unchanged else self._generation)
+            current = obj.get("status") or {}
+            changes = difference(current, self._rebased(desired, current))
+            return {"status": changes} if changes else None
+
+        written = self._writer.change_primary(live, "status", patch_for).manifest().get("status") or {}
+        if written != desired:
+            self._learn_from(desired, written)
+
+    def _conclude(self, verdict: Verdict) -> None:
+        ours, theirs = _by_type(self._original), _by_type(self.fields)
+        if "Ready" not in self._set and theirs.get("Ready", ours.get("Ready")) == ours.get("Ready"):
+            self.set_condition("Ready", verdict.ready, verdict.reason, verdict.message)
+        if verdict.stalled:
+            self.set_condition("Stalled", True, verdict.reason, verdict.message)
+        elif "Stalled" in theirs and "Stalled" not in self._set:
+            self.fields["conditions"] = [one for type, one in _by_type(self.fields).items() if type != "Stalled"]
+
+    def _stamped(self, generation: int | None) -> Manifest:
+        status = dict(self.fields)
+        if generation is not None:
+            status["observedGeneration"] = generation
+            status["conditions"] = [
+                {**one, "observedGeneration": generation} if type in self._set else one
+                for type, one in _by_type(status).items()
+            ]
+        return {key: value for key, value in status.items() if key not in self._source.dropped.split()}
+
+    def _rebased(self, desired: Manifest, current: Manifest) -> Manifest:
+        """This run's changes, on top of a status that someone else has written meanwhile."""
+        if current == self._original:
+            return desired
+        status = merged(current, difference(self._original, desired))
+        before, after = _by_type(self._original), _by_type(desired)
+        if before != after:
+            theirs = {type: one for type, one in _by_type(current).items() if type in after or type not in before}
+            status["conditions"] = [
+                *(theirs | {type: one for type, one in after.items() if one != before.get(type)}).values()
+            ]
+        return status
+
+    def _outcome(self, desired: Manifest, live: Manifest) -> str:
+        timeless = [{**one, "lastTransitionTime": None} for one in _by_type(desired).values()]
+        return digest([{**desired, "conditions": timeless}, live])
+
+    def _learn_from(self, desired: Manifest, written: Manifest) -> None:
+        """The schema dropped or defaulted something, and would do the same to the next write."""
+        dropped = [field for field in FRAMEWORK_FIELDS if desired.get(field) and field not in written]
+        self._memo.add(self._outcome({key: value for key, value in desired.items() if key not in dropped}, written))
+        if dropped:
+            self.newly_dropped = " ".join([*self._source.dropped.split(), *dropped])
+            logger.warning(
+                "The schema of %s drops %s, so tools cannot tell whether its objects are ready; add %s to the CRD.",
+                self._source.use.name,
+                " and ".join(f"status.{field}" for field in dropped),
+                "them" if len(dropped) > 1 else "it",
+            )
+
+
+def _by_type(status: Manifest) -> dict[str, Manifest]:
+    conditions = status.get("conditions")
+    listed = conditions if isinstance(conditions, list) else ()
+    return {str(one.get("type")): one for one in listed if isinstance(one, dict)}
+
+
+def _spec(obj: Manifest) -> Manifest:
+    return {key: value for key, value in obj.items() if key not in ("metadata", "status")}
