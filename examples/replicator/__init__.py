@@ -1,0 +1,1 @@
+"""Copies a labelled Secret into every Namespace that asks for it."""

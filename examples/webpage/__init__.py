@@ -1,0 +1,1 @@
+"""Serves the HTML of a WebPage, behind an Ingress or an Istio gateway."""

@@ -1,0 +1,48 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: webpages.sample.javaoperatorsdk
+spec:
+  group: sample.javaoperatorsdk
+  scope: Namespaced
+  names: {kind: WebPage, plural: webpages, singular: webpage}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: URL, type: string, jsonPath: .status.url}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          type: object
+          required: [spec]
+          properties:
+            metadata:
+              type: object
+              properties:
+                # The Service gets the page's name, so the name has to suit a Service.
+                name: {type: string, maxLength: 63, pattern: "^[a-z]([-a-z0-9]*[a-z0-9])?$"}
+            spec:
+              type: object
+              required: [html]
+              properties:
+                html:
+                  type: string
+                  description: The page to serve.
+                exposed:
+                  type: boolean
+                  default: false
+                  description: Serve the page outside the cluster, through an Ingress.
+                mesh:
+                  type: boolean
+                  default: false
+                  description: >-
+                    Where Istio is installed, serve the page through its gateway, whatever `exposed` says,
+                    and with TLS where cert-manager is installed too.
+            status:
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
