@@ -1,0 +1,98 @@
+"""Throttles failed logins across all web processes, without giving a stranger a way to lock people out.
+
+Passwords are counted by address and account. Behind a proxy everyone has one address, so a browser that has logged
+in to the account before is counted apart, by a signed cookie. Tokens are too long to guess, so a valid one always
+passes, and only an address's bad ones are turned away.
+"""
+
+import math
+import secrets
+import unicodedata
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from operator_app.models import LoginFailure
+
+MOST_PASSWORDS, MOST_TOKENS = 5, 20
+WINDOW = timedelta(minutes=1)
+COOKIE, COOKIE_AGE = "operator_browser", timedelta(days=365)
+
+
+class LoginThrottle:
+    """List it after Django's CSRF and authentication middleware."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = self.get_response(request)
+        if _is_login(request) and response.status_code == 302:
+            _welcome(request, response)
+        elif response.status_code == 401 and "Authorization" in request.headers and _is_in(request, "operator_app"):
+            wait = _spend_try(_hashed("token", request.META.get("REMOTE_ADDR")), MOST_TOKENS)
+            if wait:
+                detail = f"Too many bad tokens came from this address; correct the token, or wait {wait} s."
+                return JsonResponse({"detail": detail}, status=429, headers={"Retry-After": str(wait)})
+        return response
+
+    def process_view(self, request: HttpRequest, *_: Any) -> HttpResponse | None:
+        # Counted before the password is checked, so that guesses sent together cannot all slip in.
+        if _is_login(request) and (wait := _spend_try(_password_client(request), MOST_PASSWORDS)):
+            text = f"Too many failed logins for this account; try again in {wait} s.\n"
+            return HttpResponse(text, content_type="text/plain", status=429, headers={"Retry-After": str(wait)})
+        return None
+
+
+def _is_in(request: HttpRequest, app: str) -> bool:
+    return request.resolver_match is not None and app in request.resolver_match.app_names
+
+
+def _is_login(request: HttpRequest) -> bool:
+    is_login_page = _is_in(request, "admin") and getattr(request.resolver_match, "url_name", None) == "login"
+    return is_login_page and request.method == "POST"
+
+
+def _hashed(*parts: str | None) -> str:
+    return salted_hmac("operator_app logins", ascii(parts), algorithm="sha256").hexdigest()
+
+
+def _account(request: HttpRequest) -> str:
+    """The same for every spelling that the login form would accept."""
+    return _hashed(unicodedata.normalize("NFKC", request.POST.get("username", "").strip()).casefold())
+
+
+def _password_client(request: HttpRequest) -> str:
+    browser = request.get_signed_cookie(COOKIE, default=None, salt=_account(request), max_age=COOKIE_AGE)
+    return _hashed(_account(request), browser or request.META.get("REMOTE_ADDR"))
+
+
+def _spend_try(client: str, most: int) -> int:
+    """Count a try, or return the seconds until there is room for one."""
+    now = timezone.now()
+    recent = LoginFailure.objects.filter(client=client, at__gt=now - WINDOW).order_by("at")
+    if recent.count() < most:
+        LoginFailure.objects.filter(at__lte=now - WINDOW).delete()
+        this_try = LoginFailure.objects.create(client=client, at=now)
+        if recent.count() <= most:
+            return 0
+        this_try.delete()
+    oldest = recent.values_list("at", flat=True).first() or now
+    return max(1, math.ceil((oldest + WINDOW - now).total_seconds()))
+
+
+def _welcome(request: HttpRequest, response: HttpResponse) -> None:
+    LoginFailure.objects.filter(client=_password_client(request)).delete()
+    response.set_signed_cookie(
+        COOKIE,
+        secrets.token_hex(8),
+        salt=_account(request),
+        max_age=COOKIE_AGE,
+        secure=request.is_secure(),
+        httponly=True,
+        samesite="Lax",
+    )

@@ -1,0 +1,39 @@
+"""The permissions, and the groups that `migrate` makes of them."""
+
+from enum import StrEnum
+from typing import Any
+
+from django.apps import AppConfig
+from django.contrib.auth.management import create_permissions
+from django.contrib.auth.models import Group, Permission
+from django.db import router
+
+
+class May(StrEnum):
+    VIEW = "operator_app.view_operator"
+    SWITCH = "operator_app.switch_source"
+    RELIST = "operator_app.relist_source"
+    PAUSE = "operator_app.pause_object"
+    RECONCILE = "operator_app.reconcile_object"
+    LIMIT = "operator_app.change_rate_limit"
+    PUSH = "operator_app.push_inbound"
+
+
+# Prefixed, since a project may have an "operator" group that means something else.
+GROUPS = {
+    "operator-app viewer": [May.VIEW],
+    "operator-app operator": [May.VIEW, May.SWITCH, May.RELIST, May.PAUSE, May.RECONCILE, May.LIMIT],
+    "operator-app pusher": [May.PUSH],
+}
+
+
+def create_groups(app_config: AppConfig, using: str, **options: Any) -> None:
+    """A group that exists is left as its administrators have made it."""
+    create_permissions(app_config, using=using, **options)
+    if not router.allow_migrate_model(using, Group):
+        return
+    for name, granted in GROUPS.items():
+        group, is_new = Group.objects.using(using).get_or_create(name=name)
+        if is_new:
+            ours = Permission.objects.using(using).filter(content_type__app_label=app_config.label)
+            group.permissions.set(ours.filter(codename__in=[may.partition(".")[2] for may in granted]))
