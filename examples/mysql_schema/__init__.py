@@ -1,0 +1,1 @@
+"""A MySQL schema, a user and a Secret for each MySQLSchema. Set MYSQL_URL to the server."""

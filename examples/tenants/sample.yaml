@@ -1,0 +1,6 @@
+apiVersion: tenants.example.com/v1
+kind: Workspace
+metadata:
+  name: acme
+spec:
+  tenant: acme
