@@ -1,4 +1,3 @@
-from django.contrib import admin
 from django.urls import include, path
 
-urlpatterns = [path("admin/", admin.site.urls), path("", include("operator_app.urls"))]
+urlpatterns = [path("", include("operator_app.project.urls"))]

@@ -51,7 +51,7 @@ def read_settings(project: Mapping[str, Any], environment: Mapping[str, str]) ->
         variable = key if key in _UNPREFIXED else f"OPERATOR_{key}"
         value = given.get(key, environment.get(variable))
         if isinstance(value, str):
-            value = value.strip()
+            value = unquoted(value)
         if value is None or value == "":
             continue
         try:
@@ -60,6 +60,12 @@ def read_settings(project: Mapping[str, Any], environment: Mapping[str, str]) ->
             name = f"OPERATOR[{key!r}]" if key in given else variable
             raise ConfigurationError(f"{name} {error}.") from None
     return Settings(**values)
+
+
+def unquoted(text: str) -> str:
+    """A value without the spaces, line ending, byte-order mark or quotes that an env file left around it."""
+    text = text.removeprefix("\ufeff").strip()
+    return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
 def split_list(value: Any) -> tuple[str, ...]:

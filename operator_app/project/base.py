@@ -1,0 +1,109 @@
+"""Django's settings for a project that exists to run an operator."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from operator_app.authoring.errors import ConfigurationError
+from operator_app.conf import read_settings
+from operator_app.logs import logging_config
+from operator_app.project import environment
+from operator_app.project.database import database_settings
+from operator_app.project.secret_key import secret_key
+
+_APPS = (
+    # Without autodiscovery, which urls.py does: informers and workers are spared the whole web side.
+    "django.contrib.admin.apps.SimpleAdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "rest_framework.authtoken",
+    "drf_spectacular_sidecar",
+    "operator_app",
+)
+_MIDDLEWARE = (
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+)
+_CONTEXT_PROCESSORS = (
+    "django.template.context_processors.request",
+    "django.contrib.auth.context_processors.auth",
+    "django.contrib.messages.context_processors.messages",
+)
+_PASSWORD_VALIDATORS = ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+_HTTPS = {
+    "SECURE_PROXY_SSL_HEADER": ("HTTP_X_FORWARDED_PROTO", "https"),
+    "SECURE_SSL_REDIRECT": True,
+    # The kubelet and Prometheus speak to the pod itself, not to the proxy that ends TLS.
+    "SECURE_REDIRECT_EXEMPT": [r"^(healthz|readyz|metrics)/?$"],
+    "SECURE_HSTS_SECONDS": 30 * 24 * 3600,
+    "SECURE_HSTS_INCLUDE_SUBDOMAINS": True,
+    "SECURE_HSTS_PRELOAD": True,
+    "SESSION_COOKIE_SECURE": True,
+    "CSRF_COOKIE_SECURE": True,
+}
+
+
+def base_settings(
+    state: Path, *, apps: Sequence[str] = (), modules: Sequence[str] = (), prefix: str = ""
+) -> dict[str, Any]:
+    """All of a settings module: `globals().update(base_settings(...))`.
+
+    Outside production, the directory `state` holds the SQLite database and a generated secret key. `apps` are installed
+    after the operator's own. `modules` and `prefix` apply where the environment has no `OPERATOR_MODULES` or
+    `OPERATOR_PREFIX`. A malformed variable ends the process with one sentence.
+    """
+    try:
+        return _django_settings(Path(state), apps, {"MODULES": list(modules), "PREFIX": prefix})
+    except ConfigurationError as error:
+        # Django, Celery and gunicorn would each bury any other exception in a traceback.
+        raise SystemExit(str(error)) from None
+
+
+def _django_settings(state: Path, apps: Sequence[str], defaults: dict[str, Any]) -> dict[str, Any]:
+    operator = {key: value for key, value in defaults.items() if not environment.text(f"OPERATOR_{key}").strip(", ")}
+    log_format = read_settings(operator, os.environ).log_format
+    production = environment.flag("OPERATOR_PRODUCTION", default=False)
+    database = database_settings(environment.text("DATABASE_URL"), state)
+    # Processes that share a database server need not share a disk, and so could not share a generated key.
+    may_generate = not production and database["ENGINE"].endswith("sqlite3")
+    # Static files are served from the apps themselves, so `collectstatic` is optional.
+    warnings.filterwarnings("ignore", "No directory at: ", UserWarning)
+    return {
+        "OPERATOR": operator,
+        "SECRET_KEY": secret_key(environment.text("SECRET_KEY"), state if may_generate else None),
+        "ALLOWED_HOSTS": environment.allowed_hosts(),
+        "DATABASES": {"default": database},
+        "INSTALLED_APPS": [*_APPS, *apps],
+        "MIDDLEWARE": list(_MIDDLEWARE),
+        "TEMPLATES": [
+            {
+                "BACKEND": "django.template.backends.django.DjangoTemplates",
+                "APP_DIRS": True,
+                "OPTIONS": {"context_processors": list(_CONTEXT_PROCESSORS)},
+            }
+        ],
+        "AUTH_PASSWORD_VALIDATORS": [
+            {"NAME": f"django.contrib.auth.password_validation.{name}Validator"} for name in _PASSWORD_VALIDATORS
+        ],
+        "ROOT_URLCONF": "operator_app.project.urls",
+        "LOGIN_URL": "admin:login",
+        "STATIC_URL": "static/",
+        "STATIC_ROOT": state / "static",
+        "WHITENOISE_USE_FINDERS": True,
+        "TIME_ZONE": "UTC",
+        "DEFAULT_AUTO_FIELD": "django.db.models.BigAutoField",
+        "LOGGING": logging_config(log_format, environment.log_level()),
+        **(_HTTPS if environment.flag("OPERATOR_HTTPS", default=production) else {}),
+    }

@@ -1,0 +1,15 @@
+"""The directory that stands in, during development, for a database server and a given secret key."""
+
+from pathlib import Path
+
+from operator_app.authoring.errors import ConfigurationError
+
+
+def make_state_directory(state: Path) -> Path:
+    try:
+        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ConfigurationError(
+            f"The directory {state} cannot be made ({error.strerror}); set DATABASE_URL and SECRET_KEY to do without."
+        ) from None
+    return state
