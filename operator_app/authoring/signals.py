@@ -1,6 +1,9 @@
-"""How a declaration asks for I/O that it does not do itself."""
+"""How a lower layer tells a higher one, which it may not import."""
 
 from django.dispatch import Signal
 
 # Sent with `source`, a Polling or a PollingEach.
 refresh_requested = Signal()
+
+# Sent in the worker with `controller`, `key`, `history` and `writes`, before Redis hears that the run has ended.
+run_ended = Signal()

@@ -1,0 +1,146 @@
+"""Turns a pydantic model into a structural schema, the part of OpenAPI that a CRD may use.
+
+Where that part cannot say what the model does, the schema accepts more, never less: the model has the last word,
+in the run. Accepting less would turn valid objects away, or have the server drop their fields in silence.
+"""
+
+import re
+from typing import Any, TypeAlias
+
+from pydantic import BaseModel, PydanticUserError
+
+Schema: TypeAlias = dict[str, Any]
+
+FREE_FORM = "x-kubernetes-preserve-unknown-fields"
+_COPIED = (
+    *("type", "description", "enum", "minimum", "maximum", "minLength", "maxLength"),
+    *("minItems", "maxItems", "minProperties", "maxProperties"),
+)
+# The server's idea of any other format is narrower than pydantic's, or is of something else.
+_FORMATS = ("date", "ipv4", "ipv6")
+# Go's expressions have no look-around and no back-references, and their classes know only ASCII.
+_BEYOND_GO = re.compile(r"\(\?(?![:i]|P<)|\\[1-9wWbBpPZuU]|[*+?}]\+|&&|\[\[")
+
+
+def structural_schema(model: type[BaseModel]) -> Schema:
+    """Raises `ValueError`, naming the field, for what a CRD cannot hold."""
+    try:
+        root = model.model_json_schema()
+    except PydanticUserError as error:
+        cause = error.message.splitlines()[0].rstrip(".")
+        raise ValueError(f"{model.__name__} has no JSON schema ({cause}); use types that JSON can hold.") from None
+    return _Converter(root.pop("$defs", {})).convert(root, "spec", ())
+
+
+class _Converter:
+    def __init__(self, definitions: dict[str, Schema]) -> None:
+        self._definitions = definitions
+
+    def convert(self, node: Schema, path: str, inside: tuple[str, ...]) -> Schema:
+        """`inside` names the models that are being converted further out."""
+        if "$ref" in node:
+            name = node["$ref"].rpartition("/")[2]
+            if name in inside:
+                raise ValueError(
+                    f"{path} makes {name} contain itself, which a CRD cannot express; "
+                    "type that field as dict[str, Any] or list[Any]."
+                )
+            beside = {key: value for key, value in node.items() if key != "$ref"}
+            return self.convert(self._definitions[name] | beside, path, (*inside, name))
+        if choices := node.get("anyOf") or node.get("oneOf"):
+            schema = self._union(choices, path, inside)
+            schema |= {key: node[key] for key in ("description",) if key in node}
+        else:
+            schema = self._single(node, path, inside)
+        if _is_safe_default(node.get("default")):
+            schema["default"] = node["default"]
+        return schema
+
+    def _single(self, node: Schema, path: str, inside: tuple[str, ...]) -> Schema:
+        schema = {key: node[key] for key in _COPIED if key in node} | _constraints(node)
+        if schema.get("type") in (None, "null"):
+            schema.pop("type", None)
+            return schema | {FREE_FORM: True, "nullable": True}
+        if schema["type"] == "array":
+            members = [*node.get("prefixItems", ()), *filter(None, [node.get("items")])] or [{}]
+            schema["items"] = self._union(members, f"{path}[]", inside)
+        elif schema["type"] == "object":
+            schema |= self._object(node, path, inside)
+        return schema
+
+    def _object(self, node: Schema, path: str, inside: tuple[str, ...]) -> Schema:
+        if "properties" in node:
+            fields = {name: self.convert(one, f"{path}.{name}", inside) for name, one in node["properties"].items()}
+            schema: Schema = {"properties": fields}
+            if required := node.get("required"):
+                schema["required"] = required
+            return schema | ({FREE_FORM: True} if node.get("additionalProperties") else {})
+        values = next(iter(node.get("patternProperties", {}).values()), node.get("additionalProperties"))
+        if isinstance(values, dict) and values:
+            return {"additionalProperties": self.convert(values, f"{path}[]", inside)}
+        return {FREE_FORM: True}
+
+    def _union(self, choices: list[Schema], path: str, inside: tuple[str, ...]) -> Schema:
+        present = [self.convert(choice, path, inside) for choice in choices if choice.get("type") != "null"]
+        schema = _widest(present)
+        if len(present) < len(choices):
+            schema["nullable"] = True
+        if schema.get("nullable") and "enum" in schema and None not in schema["enum"]:
+            schema["enum"] = [*schema["enum"], None]
+        return schema
+
+
+def _constraints(node: Schema) -> Schema:
+    schema: Schema = {}
+    if "const" in node:
+        schema["enum"] = [node["const"]]
+    if node.get("format") in _FORMATS:
+        schema["format"] = node["format"]
+    if "pattern" in node and not _BEYOND_GO.search(node["pattern"]):
+        schema["pattern"] = node["pattern"]
+    if node.get("type") == "integer" and "multipleOf" in node:
+        schema["multipleOf"] = node["multipleOf"]
+    for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if exclusive in node:
+            schema |= {bound: node[exclusive], exclusive: True}
+    return schema
+
+
+def _widest(choices: list[Schema]) -> Schema:
+    """One schema that accepts all that any of the choices does."""
+    if choices and all(choice == choices[0] for choice in choices):
+        return dict(choices[0])
+    types = {choice.get("type") for choice in choices}
+    schema: Schema = {"nullable": True} if any(choice.get("nullable") for choice in choices) else {}
+    if types == {"integer", "string"}:
+        return schema | {"x-kubernetes-int-or-string": True}
+    if types == {"integer", "number"}:
+        return schema | {"type": "number"}
+    if len(types) != 1 or None in types:
+        return schema | {FREE_FORM: True}
+    schema["type"] = types.pop()
+    if all("enum" in choice for choice in choices):
+        schema["enum"] = list(dict.fromkeys(value for choice in choices for value in choice["enum"]))
+    if schema["type"] == "array":
+        schema["items"] = _widest([choice["items"] for choice in choices])
+    elif schema["type"] == "object":
+        schema |= _widest_object(choices)
+    return schema
+
+
+def _widest_object(choices: list[Schema]) -> Schema:
+    if not all("properties" in choice and FREE_FORM not in choice for choice in choices):
+        return {FREE_FORM: True}
+    variants: dict[str, list[Schema]] = {}
+    for choice in choices:
+        for name, field in choice["properties"].items():
+            # The server would put one model's default into the others' objects too.
+            variants.setdefault(name, []).append({key: value for key, value in field.items() if key != "default"})
+    required = [name for name in variants if all(name in choice.get("required", ()) for choice in choices)]
+    schema: Schema = {"properties": {name: _widest(fields) for name, fields in variants.items()}}
+    return schema | ({"required": required} if required else {})
+
+
+def _is_safe_default(default: Any) -> bool:
+    """A masked secret is not the real default. One that is left out is still filled in by the model."""
+    return default is not None and "**********" not in str(default)

@@ -1,0 +1,29 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from operator_app import registry
+from operator_app.authoring.errors import ConfigurationError
+from operator_app.generating.crds import crd_for, typed_kinds
+from operator_app.generating.printing import as_yaml
+
+
+class Command(BaseCommand):
+    help = "Print the CustomResourceDefinition of each Kind that has a spec model. Needs no cluster."
+    requires_system_checks = ["operator"]
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("kinds", nargs="*", metavar="KIND", help="print only these")
+
+    def handle(self, *args: Any, kinds: list[str], **options: Any) -> str:
+        try:
+            typed = typed_kinds(registry.controllers().values())
+            if not typed:
+                raise CommandError("No custom Kind has a model to make a CRD from; give one spec=YourModel.")
+            for name in kinds:
+                if not any(name in (kind.kind, kind.name) for kind in typed):
+                    raise CommandError(f"{name!r} has no spec model; choose from {', '.join(k.kind for k in typed)}.")
+            return as_yaml(crd_for(kind) for kind in typed if not kinds or {kind.kind, kind.name} & set(kinds))
+        except ConfigurationError as error:
+            raise CommandError(str(error)) from None

@@ -1,0 +1,80 @@
+import re
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from operator_app import registry
+from operator_app.authoring.controller import Controller, dependencies
+from operator_app.authoring.errors import ApiError, ConfigurationError
+from operator_app.authoring.kind import Kind
+from operator_app.conf import settings, split_list
+from operator_app.generating.printing import as_yaml
+from operator_app.generating.rbac import Rights, rights_for, roles_for
+from operator_app.runtime import kube
+
+_NAME = r"[a-z0-9](?:[-a-z0-9.]*[a-z0-9])?"
+
+
+class Command(BaseCommand):
+    help = "Print the least ClusterRole that the declarations call for; with OPERATOR_NAMESPACES, Roles."
+    requires_system_checks = ["operator"]
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--name", default="operator", help="of the roles and bindings (default: operator)")
+        parser.add_argument("--service-account", metavar="NAMESPACE:NAME", help="also print bindings to it")
+        parser.add_argument(
+            "--read-only",
+            nargs="*",
+            action="extend",
+            metavar="KIND",
+            help="kinds that the code never hands to ctx.patch or ctx.delete; with none named, all",
+        )
+        parser.add_argument("--offline", action="store_true", help="do not ask the cluster for plurals and scopes")
+        parser.add_argument("--format", choices=["manifests", "values"], default="manifests", help="values: for Helm")
+
+    def handle(self, *args: Any, **options: Any) -> str:
+        controllers = list(registry.controllers().values())
+        if not controllers:
+            raise CommandError("No controller is declared; add an operators.py to an app, or set OPERATOR_MODULES.")
+        if not re.fullmatch(_NAME, options["name"]):
+            raise CommandError(f"{options['name']!r} cannot name a role; use lower-case letters, digits and '-'.")
+        account = _account(options["service_account"])
+        rights = self._rights(controllers, _read_only(controllers, options["read_only"]), options["offline"])
+        for resource in rights.guessed:
+            self.stderr.write(
+                f"{resource.kind} is taken to be {resource.plural!r}, {'' if resource.namespaced else 'not '}"
+                "namespaced; if that is wrong, give its Kind plural= and scope=."
+            )
+        if options["format"] == "values":
+            return as_yaml([{"rbac": {"rules": rights.rules, "clusterRules": rights.cluster_rules}}])
+        return as_yaml(roles_for(rights, options["name"], account))
+
+    def _rights(self, controllers: list[Controller], read_only: set[str], offline: bool) -> Rights:
+        if not offline:
+            try:
+                kube().request("GET", "/api", timeout=3)  # Discovery itself would wait much longer.
+                return rights_for(controllers, settings().namespaces, kube().resource, read_only)
+            except (ApiError, ConfigurationError) as error:
+                self.stderr.write(f"Going by the declarations alone, as with --offline. {error}")
+        return rights_for(controllers, settings().namespaces, None, read_only)
+
+
+def _account(text: str | None) -> tuple[str, str] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(f"({_NAME})[:/]({_NAME})", text.strip())):
+        raise CommandError(f"{text!r} is not a service account; write it as NAMESPACE:NAME.")
+    return match[1], match[2]
+
+
+def _read_only(controllers: list[Controller], given: list[str] | None) -> set[str]:
+    targets = [dependency.target for controller in controllers for dependency in dependencies(controller)]
+    kinds = [target for target in targets if isinstance(target, Kind)]
+    if given == []:
+        return {kind.name for kind in kinds}
+    names = set(split_list(",".join(given or ())))
+    for name in names - {name for kind in kinds for name in (kind.kind, kind.name)}:
+        known = ", ".join(sorted({kind.kind for kind in kinds}))
+        raise CommandError(f"No controller declares {name!r}; choose from {known}.")
+    return {kind.name for kind in kinds if {kind.kind, kind.name} & names}
