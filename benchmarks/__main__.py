@@ -1,0 +1,46 @@
+import argparse
+import json
+import sys
+import time
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+
+from benchmarks import measures, results
+from benchmarks.contenders import Bare, Kopf, Ours
+
+PARTS = ("converge", "ours", "kopf", "scaling", "celery")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="make bench", description="Measure this framework, kopf and a bare client.")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--large", action="store_true", help="go on to 100,000 primaries")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--output", type=Path, default=Path("build/bench"), help="where the samples and the chart go")
+    options = parser.parse_args()
+
+    samples: measures.Samples = defaultdict(list)
+    sizes = [1000, 3000, 10_000, *([100_000] if options.large else [])]
+    steps = {
+        # In turns, so that a slow spell of the machine falls on all three.
+        "converge": [partial(measures.converging_and_editing, samples, kind) for kind in (Bare, Kopf, Ours)]
+        * options.repeats,
+        "ours": [partial(measures.ours_at_size, samples, options.repeats, sizes)],
+        "kopf": [partial(measures.kopf_at_size, samples, options.repeats)],
+        "scaling": [partial(measures.scaling, samples)] * options.repeats,
+        "celery": [partial(measures.empty_task, samples)] * options.repeats,
+    }
+    options.output.mkdir(parents=True, exist_ok=True)
+    for part in options.only:
+        started = time.monotonic()
+        for step in steps[part]:
+            step()
+            (options.output / "samples.json").write_text(json.dumps(samples, indent=1))
+        print(f"Measured {part} in {time.monotonic() - started:.0f} s.", file=sys.stderr, flush=True)
+    print(*results.table(samples), sep="\n")
+    results.draw(samples, options.output / "chart.png")
+    print(f"The samples and the chart are in {options.output}.")
+
+
+main()

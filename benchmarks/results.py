@@ -1,0 +1,98 @@
+"""Turns samples into the table and the chart."""
+
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.measures import Samples
+
+
+class Row(NamedTuple):
+    title: str
+    unit: str
+    ours: str
+    against: str = ""
+    other: str = ""
+    target: float | None = None  # For the ratio, or for the figure itself where there is nothing to compare with.
+    at_least: bool = False
+
+
+ROWS = [
+    Row("Converge 2,000 new primaries", "s", "converge ours", "kopf", "converge kopf", 0.75),
+    Row("Converge 2,000 new primaries", "s", "converge ours", "bare client", "converge bare", 1.6),
+    Row("Writes per new primary", "", "writes ours", "kopf", "writes kopf"),
+    Row("One edit, median", "ms", "edit median ours", "kopf", "edit median kopf", 1),
+    Row("One edit, median", "ms", "edit median ours", "bare client", "edit median bare"),
+    Row("One edit, p95", "ms", "edit p95 ours", "kopf", "edit p95 kopf", 1),
+    Row("One edit after 2.5 s of quiet", "ms", "edit after idling ours", "kopf", "edit after idling kopf", 1),
+    Row("Restart, 3,000 primaries", "s", "restart 3000 ours", "kopf with an index", "restart 3000 kopf", 0.05),
+    Row("Restart, 10,000 primaries", "s", "restart 10000 ours", "kopf", "restart 10000 kopf", 0.5),
+    Row("Relists in a restart", "", "restart relists", target=0),
+    Row("Needless writes in a restart", "", "restart writes", target=0),
+    Row("Memory, 10,000 primaries", "MiB", "memory 10000 ours", "kopf", "memory 10000 kopf", 0.75),
+    Row("Memory, 10,000 primaries", "MiB", "memory 10000 ours", "at 1,000", "memory 1000 ours", 1.2),
+    Row("Memory, 100,000 primaries", "MiB", "memory 100000 ours", "at 1,000", "memory 1000 ours", 1.2),
+    Row("Redis memory over cached JSON, 10,000", "x", "redis 10000", target=2.5),
+    Row("Redis memory over cached JSON, 100,000", "x", "redis 100000", target=2.5),
+    Row("CPU of a run with nothing to do", "ms", "idle run ours", "an empty Celery task", "idle run celery", 1),
+    Row("API requests of such a run", "", "idle run requests"),
+    Row("Runs that block 100 ms, 4 workers", "/s", "throughput 4", "1 worker", "throughput 1", 3.5, at_least=True),
+    Row("One edit in a sweep of 10,000", "ms", "edit in sweep 10000", "idle", "edit idle 10000", 3),
+    Row("One edit in a sweep of 100,000", "ms", "edit in sweep 100000", "idle", "edit idle 100000", 3),
+    Row("Cold sync per primary, 100,000", "µs", "cold sync 100000", "at 10,000", "cold sync 10000", 1.3),
+    Row("Sweep per primary, 100,000", "µs", "sweep 100000", "at 10,000", "sweep 10000", 1.3),
+    Row("Slowest Redis script, 10,000", "ms", "slowest script 10000", target=50),
+    Row("Slowest Redis script, 100,000", "ms", "slowest script 100000", target=50),
+]
+
+
+def measured(samples: Samples) -> list[Row]:
+    return [row for row in ROWS if samples.get(row.ours) and (not row.other or samples.get(row.other))]
+
+
+def spread(values: list[float], unit: str = "") -> str:
+    middle = f"{statistics.median(values):.3g} {unit}".strip()
+    return (
+        middle if f"{min(values):.3g}" == f"{max(values):.3g}" else f"{middle} ({min(values):.3g} to {max(values):.3g})"
+    )
+
+
+def ratios(samples: Samples, row: Row) -> list[float]:
+    """Of every sample of ours to every one of theirs, so the spread is the widest that the samples allow."""
+    return [ours / other for ours in samples[row.ours] for other in samples[row.other]]
+
+
+def table(samples: Samples) -> Iterator[str]:
+    yield "| Measure | Ours | Against | Ratio | Target |"
+    yield "| --- | --- | --- | --- | --- |"
+    for row in measured(samples):
+        judged = ratios(samples, row) if row.other else samples[row.ours]
+        verdict = ""
+        if row.target is not None:
+            figure = statistics.median(judged)
+            met = figure >= row.target if row.at_least else figure <= row.target
+            verdict = f"{'≥' if row.at_least else '≤'} {row.target:g}: {'met' if met else '**missed**'}"
+        against = row.other and f"{row.against}: {spread(samples[row.other], row.unit)}"
+        cells = (row.title, spread(samples[row.ours], row.unit), against, row.other and spread(judged), verdict)
+        yield f"| {' | '.join(cells)} |"
+
+
+def draw(samples: Samples, path: Path) -> None:
+    import matplotlib.pyplot as plot
+
+    rows = [row for row in measured(samples) if row.against.startswith("kopf")][::-1]
+    figure, axes = plot.subplots(figsize=(8, 0.9 + 0.42 * len(rows)), layout="constrained")
+    for place, row in enumerate(rows):
+        values = ratios(samples, row)
+        middle = statistics.median(values)
+        axes.barh(place, middle, 0.6, color="#2b6cb0", xerr=[[middle - min(values)], [max(values) - middle]], capsize=3)
+        figures = (f"{statistics.median(samples[name]):.3g}" for name in (row.ours, row.other))
+        axes.text(
+            1.01, place, f"{' against '.join(figures)} {row.unit}", va="center", transform=axes.get_yaxis_transform()
+        )
+    axes.set_yticks(range(len(rows)), [row.title for row in rows])
+    axes.axvline(1, color="#c53030")
+    axes.set_xlabel("As a share of kopf's figure (the red line); shorter is better")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=100)
