@@ -1,0 +1,68 @@
+"""The operator that the faults are aimed at. Its runs write down what they saw, and when they held their lease."""
+
+import os
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from operator_app import Controller, LeakyBucket
+from operator_app.authoring.errors import Parked
+from operator_app.store import scripts
+from tests.chaos.world import BURST, PER_SECOND
+from tests.support.journal import ConfigMap, Widget, config_map, note
+
+if sabotaged := os.environ.get("CHAOS_SCRIPTS"):
+    scripts.LUA = Path(sabotaged)
+
+widgets = Controller("widgets", Widget, owns=[ConfigMap], rate_limit=LeakyBucket(BURST, PER_SECOND))
+
+
+@contextmanager
+def recorded(widget, ctx):
+    """Yields a function that proves the lease: a read of something new is refused without it."""
+    claim = ctx._run.claim
+    proofs = 0
+
+    def prove_lease():
+        nonlocal proofs
+        proofs, asked = proofs + 1, time.time()
+        ctx.get(ConfigMap, f"nothing-{proofs}")
+        note(ctx, "held", token=claim.token, asked=asked)
+
+    facts = {"token": claim.token, "epoch": claim.epoch, "claimed": claim.now / 1000, "uid": widget["metadata"]["uid"]}
+    note(ctx, "start", **facts, children=widget["spec"]["children"], work=widget["spec"]["work"])
+    parked = False
+    try:
+        yield prove_lease
+    except Parked:
+        parked = True
+        raise
+    finally:
+        note(ctx, "end", token=claim.token, parked=parked)
+
+
+@widgets.reconcile
+def reconcile(widget, ctx):
+    spec, uid = widget["spec"], widget["metadata"]["uid"]
+    with recorded(widget, ctx) as prove_lease:
+        landmarks = ctx.list(ConfigMap, "role=landmark")
+        clock = max((int(landmark["data"]["clock"]) for landmark in landmarks), default=-1)
+        note(ctx, "saw", token=ctx._run.claim.token, landmarks=len(landmarks), clock=clock)
+        prove_lease()
+        time.sleep(spec["work"])
+        prove_lease()
+        for index in range(spec["children"]):
+            ctx.apply(config_map(f"{ctx.name}-part-{index}", {"text": spec["text"]}))
+        ctx.apply(config_map(f"{ctx.name}-far", {"text": spec["text"]}, namespace=f"{ctx.namespace}-far"))
+        if not ctx.list(ConfigMap, {"made-for": uid}):
+            metadata = {"generateName": f"{ctx.name}-made-", "labels": {"made-for": uid}}
+            ctx.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
+        ctx.status["text"] = spec["text"]
+        if spec.get("restless"):
+            ctx.requeue(0.2)
+
+
+@widgets.cleanup
+def cleanup(widget, ctx):
+    with recorded(widget, ctx) as prove_lease:
+        prove_lease()

@@ -1,0 +1,27 @@
+"""Copies of the scripts with one mechanism taken out, to show that the checker notices."""
+
+import re
+import shutil
+
+from operator_app.store.scripts import LUA
+
+# What to leave out: the file, the text to find, what replaces it, and the fault that brings it to light.
+SABOTAGES = {
+    "gate": ("lib/gate.lua", r"(local function readiness\(.*\))", r"\1 do return 'synced' end", "kill_all_informers"),
+    "lease": ("lib/wake.lua", r"if not \(record and record\.token\) then", "if true then", "expire_watches"),
+    "fencing": (
+        "lib/records.lua",
+        r"(local function leased_record\(\))",
+        r"\1 do return load(args.controller, args.key) end",
+        "freeze_worker",
+    ),
+}
+
+
+def scripts_without(mechanism, directory):
+    file, pattern, replacement, _ = SABOTAGES[mechanism]
+    copy = shutil.copytree(LUA, directory / "lua")
+    text, found = re.subn(pattern, replacement, (copy / file).read_text())
+    assert found == 1, f"{file} no longer has exactly one {pattern}"
+    (copy / file).write_text(text)
+    return copy
