@@ -35,6 +35,7 @@ _MIDDLEWARE = (
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "operator_app.middleware.LoginThrottle",
 )
 _CONTEXT_PROCESSORS = (
     "django.template.context_processors.request",
@@ -82,6 +83,7 @@ def _django_settings(state: Path, apps: Sequence[str], defaults: dict[str, Any])
     warnings.filterwarnings("ignore", "No directory at: ", UserWarning)
     return {
         "OPERATOR": operator,
+        "OPERATOR_STATE_DIR": state,
         "SECRET_KEY": secret_key(environment.text("SECRET_KEY"), state if may_generate else None),
         "ALLOWED_HOSTS": environment.allowed_hosts(),
         "DATABASES": {"default": database},

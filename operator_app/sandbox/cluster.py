@@ -68,6 +68,20 @@ class Sandbox:
     def kubectl(self) -> Path:
         return find("kubectl")
 
+    def kubectl_directory(self) -> Path:
+        """A directory for PATH that holds kubectl and nothing else."""
+        link = self.directory / "bin" / "kubectl"
+        link.parent.mkdir(exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(self.kubectl)
+        return link.parent
+
+    def processes(self) -> list[Process]:
+        """Those that are meant to be running."""
+        collector = [self.controller_manager] if self._garbage_collector else []
+        mysql = [self.mysql_server.process] if self.mysql_server else []
+        return [self.etcd, self.api_server, self.redis, *collector, *mysql]
+
     def environment(self) -> dict[str, str]:
         """The variables that point an operator, or kubectl, at this sandbox."""
         variables = {"KUBECONFIG": str(self.kubeconfig), "REDIS_URL": self.redis_url}

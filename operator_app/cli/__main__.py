@@ -1,0 +1,3 @@
+from operator_app.cli.main import main
+
+main()

@@ -1,0 +1,17 @@
+# {{ name }}
+
+A Kubernetes operator that keeps a ConfigMap for each Greeting. The reconciler is `{{ package }}/operators.py`.
+
+```sh
+pip install -r requirements-dev.txt
+pytest                                             # on a real API server
+python manage.py runoperator --sandbox --reload    # prints the admin's address, and lines for kubectl
+```
+
+To deploy it with django-kube-operator's Helm chart:
+
+```sh
+docker build -t {{ name }} .
+kubectl apply -f {{ package }}/crd.yaml
+python manage.py rbac --format values > rbac.yaml  # for `helm install -f`
+```

@@ -1,0 +1,1 @@
+"""The {{ name }} operator, as a Django app."""

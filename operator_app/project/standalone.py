@@ -1,0 +1,36 @@
+"""Settings for an operator that has no project: the file `OPERATOR_FILE`, or the modules `OPERATOR_MODULES`."""
+
+import os
+import sys
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import find_spec, spec_from_file_location
+from pathlib import Path
+
+from operator_app.project import base_settings
+
+_ALIAS = "operator_file"
+
+
+class _AliasFinder:
+    def __init__(self, file: Path) -> None:
+        self._file = str(file)
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if name != _ALIAS:
+            return None
+        return spec_from_file_location(name, self._file, loader=SourceFileLoader(name, self._file))
+
+
+def _make_importable(file: Path) -> str:
+    """The file's module name. One like my-operator.py or operator.py cannot be imported under its own."""
+    # Last, so that a file such as redis.py hides no library. Celery and gunicorn have put the current directory first.
+    sys.path[:] = [*(path for path in sys.path if path != str(file.parent)), str(file.parent)]
+    found = find_spec(file.stem) if file.stem.isidentifier() else None
+    if found is not None and found.origin == str(file):
+        return file.stem
+    sys.meta_path.append(_AliasFinder(file))  # type: ignore[arg-type]
+    return _ALIAS
+
+
+_modules = [_make_importable(Path(os.environ["OPERATOR_FILE"]))] if os.environ.get("OPERATOR_FILE") else []
+globals().update(base_settings(Path(os.environ["OPERATOR_STATE_DIR"]), modules=_modules))
