@@ -1,7 +1,6 @@
 """Polls one external source. Each fetch has a thread of its own, so a slow one holds nothing else up."""
 
 import threading
-from contextlib import suppress
 
 from operator_app.authoring.sources import Polled
 from operator_app.informers.holder import Holder
@@ -18,22 +17,25 @@ class Poller(Holder):
     def __init__(self, assignment: Assignment, source: Polled) -> None:
         super().__init__(assignment)
         self._source = source
-        self._fetches: list[threading.Thread] = []
+        self._under_way: set[tuple[str, int]] = set()
 
     def _step(self, assignment: Assignment) -> float:
         if not assignment.wanted:
             self._report("idle")
             return 1.0
         self._report("active")
-        self._fetches = [thread for thread in self._fetches if thread.is_alive()]
-        began, due = self._feed.due_fetches(self._source.type, MOST_AT_ONCE - len(self._fetches), FLIGHT_LEASE)
+        began, due = self._feed.due_fetches(self._source.type, MOST_AT_ONCE - len(self._under_way), FLIGHT_LEASE)
         for fetch in due:
-            self._fetches.append(threading.Thread(target=self._fetch, args=(fetch, began), daemon=True))
-            self._fetches[-1].start()
+            self._under_way.add((fetch, began))
+            threading.Thread(target=self._fetch, args=(fetch, began), daemon=True).start()
         return TICK
 
     def _fetch(self, fetch: str, began: int) -> None:
-        with suppress(StoreError):  # The fetch stays due, and is made again.
+        try:
             fetch_and_store(store(), self._source, fetch, began, self.assignment.token)
-        if len(self._fetches) >= MOST_AT_ONCE:
-            self._wake.set()
+        except StoreError:
+            pass  # The fetch stays due, and is made again.
+        finally:
+            self._under_way.discard((fetch, began))
+        if fetch:
+            self._wake.set()  # Other keys may be waiting for the room.

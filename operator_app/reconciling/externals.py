@@ -45,13 +45,15 @@ class Externals:
         if use is None:
             raise Terminal(f"Controller {self._view.plan.name!r} does not declare {source!r}; add it to its uses.")
         fetch = entry if entry and source.type == "each" else ""
+        every = source.every * 1000 if isinstance(source, Polled) else None
         started = time.monotonic()
         while True:
             status, *answer = self._session.read_value(
-                use.id, type=source.type, entry=entry, flight_lease=FLIGHT_LEASE * 1000
+                use.id, type=source.type, entry=entry, every=every, flight_lease=FLIGHT_LEASE * 1000
             )
-            if status == b"ok":
+            if status in (b"ok", b"failed"):
                 self._view.subscriptions.add(answer[0].decode())
+            if status == b"ok":
                 flat = [part.decode() for part in answer[1]]
                 return self._keep(source, entry, dict(zip(flat[::2], flat[1::2], strict=True)))
             assert isinstance(source, Polled)
@@ -60,7 +62,7 @@ class Externals:
             if status == b"parked":
                 raise Parked(f"it needs {source.name}, which is not synced")
             if status == b"failed":
-                raise FetchFailed(answer[0].decode())
+                raise FetchFailed(answer[1].decode())
             if status == b"fetch":
                 session = self._session
                 fetch_and_store(

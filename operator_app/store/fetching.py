@@ -25,6 +25,10 @@ class FetchFailed(Exception):
     """The author's `fetch` raised, hung, or returned something that is not JSON."""
 
 
+class FetchHung(FetchFailed):
+    """It gave no answer within the source's timeout."""
+
+
 def encode_key(key: Any, source: str) -> str:
     if not isinstance(key, str):
         raise TypeError(f"The source {source!r} has the key {key!r}; keys must be text, so pass it through str().")
@@ -65,7 +69,7 @@ def fetch_now(source: Polled, fetch: str, on_wait: Callable[[float], None]) -> d
     while not wait([future], min(0.5, source.timeout)).done:
         waited = time.monotonic() - started
         if waited >= source.timeout:
-            raise FetchFailed(f"{what} got no answer in {source.timeout:g} s.")
+            raise FetchHung(f"{what} got no answer in {source.timeout:g} s.")
         on_wait(waited)
     if error := future.exception():
         raise FetchFailed(f"{what} failed: {type(error).__name__}: {error}") from error
@@ -98,9 +102,10 @@ def fetch_and_store(
     try:
         values = fetch_now(source, fetch, keep_up)
     except FetchFailed as error:
-        logger.warning("%s", error)
         message = str(error)[:2000].encode(errors="replace").decode()
-        store.run("fetch_end", {**flight, "error": message, "jitter": random.uniform(0.8, 1.2)})
+        failure = {"error": message, "hung": isinstance(error, FetchHung), "jitter": random.uniform(0.8, 1.2)}
+        is_first = store.run("fetch_end", flight | failure)
+        logger.warning("%s", error, exc_info=error.__cause__ if is_first else None)
     else:
         store.run("fetch_end", flight, *(part for pair in values.items() for part in pair))
 
