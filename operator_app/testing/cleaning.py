@@ -1,0 +1,63 @@
+"""Removes what a test, and the operator on its behalf, has put into the cluster."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from operator_app.authoring.errors import ApiError, Conflict, NotFound
+from operator_app.authoring.values import Manifest
+from operator_app.kube.client import Client
+from operator_app.kube.resource import Resource
+from operator_app.store import views
+from operator_app.testing.catalog import served_kinds
+from operator_app.testing.processes import RunningOperator
+from operator_app.testing.settling import watched_objects
+
+MANAGER = "test"
+
+
+class Address(NamedTuple):
+    resource: Resource
+    namespace: str | None
+    name: str
+
+    @classmethod
+    def of(cls, resource: Resource, obj: Manifest) -> "Address":
+        return cls(resource, obj["metadata"].get("namespace"), obj["metadata"]["name"])
+
+
+def declared_objects(operator: RunningOperator, *, primaries_only: bool = False) -> set[Address]:
+    """Every object of a kind that the operator declares, which is all that it can have made."""
+    plans = [entry["plan"] for entry in views.overview(operator.store)["controllers"].values()]
+    uses = [use for plan in plans for use in plan.sources[: 1 if primaries_only else None] if use.type == "kind"]
+    resources = {operator.kube.resource(*kind) for kind in {(use.api_version, use.kind) for use in uses}}
+    found = set()
+    for resource in filter(None, resources):
+        with suppress(NotFound):
+            found |= {Address.of(resource, obj) for obj in watched_objects(operator, resource)}
+    return found
+
+
+def delete(kube: Client, address: Address) -> None:
+    with suppress(NotFound, Conflict):  # A namespace that is already terminating answers with a conflict.
+        kube.delete(*address)
+
+
+def purge(kube: Client, address: Address) -> None:
+    """Delete it whatever its finalizers. A CRD keeps its own, which removes its objects."""
+    delete(kube, address)
+    if address.resource.kind == "CustomResourceDefinition" or not kube.get(*address):
+        return
+    with suppress(NotFound):
+        kube.merge_patch(*address, {"metadata": {"finalizers": None}}, manager=MANAGER)
+        if (address.resource.api_version, address.resource.kind) == ("v1", "Namespace"):
+            _finish_namespace(kube, address)
+
+
+def _finish_namespace(kube: Client, namespace: Address) -> None:
+    """Do the namespace controller's work, since it would wait five seconds first, in sight of the next test."""
+    for resource in served_kinds(kube, "deletecollection"):
+        if resource.namespaced:
+            with suppress(ApiError):  # A CRD that is just coming or going.
+                kube.request("DELETE", resource.path(namespace.name))
+    emptied = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace.name}, "spec": {}}
+    kube.replace(*namespace, emptied, manager=MANAGER, subresource="finalize")

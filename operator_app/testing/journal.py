@@ -1,0 +1,44 @@
+"""The worker's list of runs. The history in Redis would not do: it is capped, and goes with its object."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+
+@dataclass(frozen=True)
+class Run:
+    controller: str
+    namespace: str | None
+    name: str
+    outcome: str
+    attempt: int
+    message: str
+    traceback: str
+    writes: list[str]
+
+
+class Journal:
+    def __init__(self, directory: Path) -> None:
+        self._path = directory / "runs.jsonl"
+        self._runs: list[Run] = []
+        self._read = 0
+
+    def add(self, controller: str, key: str, history: dict[str, Any], writes: list[str], **_: Any) -> None:
+        """A receiver for `run_ended`."""
+        namespace, _slash, name = key.partition("/")
+        facts = (history[fact] for fact in ("outcome", "attempt", "message", "traceback"))
+        line = orjson.dumps([controller, namespace or None, name, *facts, writes])
+        # One unbuffered append, so that the lines of different threads do not mix.
+        with self._path.open("ab", buffering=0) as file:
+            file.write(line + b"\n")
+
+    def runs(self) -> list[Run]:
+        if self._path.exists():
+            with self._path.open("rb") as file:
+                file.seek(self._read)
+                for line in file.read().split(b"\n")[:-1]:
+                    self._read += len(line) + 1
+                    self._runs.append(Run(*orjson.loads(line)))
+        return self._runs

@@ -1,0 +1,79 @@
+"""Readies the database and the sandbox for an operator under test.
+
+It is a process of its own, as the operator's are, so that pytest never has to import the author's declarations.
+Arguments: a file for the result, "rbac" or "admin", and files with CRDs.
+"""
+
+import sys
+from pathlib import Path
+
+import django
+import orjson
+from django.core.management import call_command
+from django.db import connections
+
+from operator_app import registry
+from operator_app.authoring.errors import ApiError, ConfigurationError
+from operator_app.authoring.values import Manifest
+from operator_app.checks import check_operator
+from operator_app.conf import settings
+from operator_app.generating.crds import crds_for
+from operator_app.generating.rbac import rights_for, roles_for
+from operator_app.kube.manifests import install, load_manifests
+from operator_app.runtime import kube
+
+MANAGER = "operator-app-testing"
+
+
+def prepare(rbac: bool, files: list[Path]) -> dict[str, object]:
+    django.setup()
+    for problem in check_operator():
+        raise ConfigurationError(problem.msg)
+    if not registry.controllers():
+        raise ConfigurationError("No controller is declared; name its module or file in @pytest.mark.operator(...).")
+    namespaces = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": one}} for one in settings().namespaces]
+    installed = install(kube(), [*_definitions(files), *namespaces], manager=MANAGER)
+    for alias in connections:
+        call_command("migrate", database=alias, run_syncdb=True, skip_checks=True, verbosity=0)
+    return {
+        "crds": {
+            one["metadata"]["name"]: [one["metadata"]["uid"], one["metadata"]["generation"]]
+            for one in installed
+            if one["kind"] == "CustomResourceDefinition"
+        },
+        "token": _least_privileged_token() if rbac else None,
+    }
+
+
+def _definitions(files: list[Path]) -> list[Manifest]:
+    """The generated ones, unless a `crd.yaml` beside an operator module, or one of `files`, defines the same kind."""
+    modules = (getattr(sys.modules[name], "__file__", None) for name in registry.operator_modules())
+    beside = [path for module in modules if module and (path := Path(module).with_name("crd.yaml")).is_file()]
+    written = [manifest for path in (*beside, *files) for manifest in load_manifests(path)]
+    by_kind = {_identity(manifest): manifest for manifest in (*crds_for(registry.controllers().values()), *written)}
+    return [*by_kind.values()]
+
+
+def _identity(manifest: Manifest) -> tuple[object, ...]:
+    if manifest["kind"] == "CustomResourceDefinition":
+        spec = manifest.get("spec", {})
+        return spec.get("group"), spec.get("names", {}).get("kind")
+    return manifest["kind"], manifest["metadata"].get("namespace"), manifest["metadata"].get("name")
+
+
+def _least_privileged_token() -> str:
+    name = settings().prefix
+    rights = rights_for(registry.controllers().values(), settings().namespaces, kube().resource)
+    account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}
+    install(kube(), [account, *roles_for(rights, name, ("default", name))], manager=MANAGER)
+    asked = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {"expirationSeconds": 86400}}
+    answer = kube().request("POST", f"/api/v1/namespaces/default/serviceaccounts/{name}/token", body=asked)
+    return str(orjson.loads(answer)["status"]["token"])
+
+
+if __name__ == "__main__":
+    result, role, *paths = sys.argv[1:]
+    try:
+        Path(result).write_bytes(orjson.dumps(prepare(role == "rbac", [*map(Path, paths)])))
+    except (ConfigurationError, ApiError, ValueError) as error:
+        sys.exit(str(error))

@@ -1,0 +1,116 @@
+"""An operator under test: one informer and one worker, with a database and Redis keys of their own."""
+
+import os
+import secrets
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import orjson
+
+from operator_app.authoring.errors import ConfigurationError
+from operator_app.conf import Settings, split_list
+from operator_app.kube.client import Client
+from operator_app.sandbox import Process, Sandbox
+from operator_app.store import views
+from operator_app.store.connection import Store
+from operator_app.store.errors import StoreError
+from operator_app.testing import isolation
+from operator_app.testing.journal import Journal
+from operator_app.testing.recipe import Recipe
+
+_NOT_INHERITED = ("OPERATOR_", "CELERY_", "DJANGO_SETTINGS_MODULE", "KUBERNETES_SERVICE_")
+
+
+class RunningOperator:
+    def __init__(self, recipe: Recipe, sandbox: Sandbox, directory: Path) -> None:
+        self.sandbox = sandbox
+        self.journal = Journal(directory)
+        self.kube = Client(str(sandbox.kubeconfig))
+        self.crds: dict[str, list[object]] = {}  # The uid and generation of each that was installed for it.
+        self.reusable = False
+        self._recipe = recipe
+        self._directory = directory
+        self._processes: list[Process] = []
+        prefix = f"test-{secrets.token_hex(4)}"
+        self.store = Store(Settings(redis_url=sandbox.redis_url, prefix=prefix))
+        self.environment = {
+            "SECRET_KEY": secrets.token_urlsafe(50),
+            **{name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)},
+            **sandbox.environment(),
+            "DATABASE_URL": f"sqlite:///{directory / 'db.sqlite3'}",
+            "OPERATOR_API_QPS": "0",
+            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+            "PYTHONUNBUFFERED": "1",
+            "PYTHONWARNINGS": os.environ.get("PYTHONWARNINGS", "ignore:::celery.platforms"),  # About root, in CI.
+            **recipe.environment,
+            "OPERATOR_PREFIX": prefix,
+            "OPERATOR_STATE_DIR": str(directory),
+            "DJANGO_SETTINGS_MODULE": "operator_app.testing.settings",
+            isolation.PROJECT_SETTINGS: recipe.settings_module,
+            isolation.DIRECTORY: str(directory),
+        }
+        self.namespaces = split_list(self.environment.get("OPERATOR_NAMESPACES", ""))
+
+    def can_serve(self, recipe: Recipe, sandbox: Sandbox) -> bool:
+        return self.reusable and recipe == self._recipe and sandbox is self.sandbox and not self.trouble()
+
+    def start(self) -> None:
+        """Raises `ConfigurationError`, with what the process said, if the operator cannot start."""
+        token = self._prepare() or self.sandbox.operator_token
+        kubeconfig = self.sandbox.write_kubeconfig(self._directory / "kubeconfig", token=token)
+        self._processes = [
+            self._python("informer", "django runinformers", KUBECONFIG=str(kubeconfig)).start(),
+            self._python(
+                "worker",
+                "celery -q -A operator_app.testing.worker worker -P threads -c 4 -l INFO",
+                KUBECONFIG=str(kubeconfig),
+            ).start(),
+        ]
+        if self.crds and self.sandbox.controller_manager.running:
+            # The garbage collector would not hear of the new kinds for up to 30 s.
+            self.sandbox.controller_manager.kill()
+            self.sandbox.controller_manager.start()
+        self._processes[0].wait_until(lambda: self.trouble() or self._has_joined(), "the operator to start", 120)
+        if trouble := self.trouble():
+            raise ConfigurationError(trouble)
+
+    def stop(self) -> None:
+        for process in self._processes:
+            process.kill()
+        self.kube.close()
+        with suppress(StoreError), self.store.commands() as client:
+            for key in client.scan_iter(f"{self.environment['OPERATOR_PREFIX']}:*", count=1000):
+                client.unlink(key)
+        self.store.redis.close()
+
+    def trouble(self) -> str:
+        for process in self._processes:
+            if not process.running:
+                return f"The {process.name} exited with code {process.returncode}:\n{process.output()[-3000:]}"
+        return ""
+
+    def log(self) -> str:
+        """Both processes write to the one file."""
+        return self._processes[0].output()
+
+    def _prepare(self) -> str | None:
+        result = self._directory / "prepared.json"
+        arguments = (result, "rbac" if self._recipe.rbac else "admin", *self._recipe.crds)
+        with self._python("prepare", "operator_app.testing.prepare", *arguments) as process:
+            if process.wait(180) != 0:
+                raise ConfigurationError(f"The operator under test cannot start. {process.output().strip()}")
+        prepared = orjson.loads(result.read_bytes())
+        self.crds = prepared["crds"]
+        return prepared["token"]
+
+    def _python(self, name: str, command: str, *arguments: str | Path, **variables: str) -> Process:
+        argv = [sys.executable, "-m", *command.split(), *arguments]
+        return Process(name, argv, env=self.environment | variables, log=self._directory / "operator.log")
+
+    def _has_joined(self) -> bool:
+        try:
+            overview = views.overview(self.store)
+        except StoreError:
+            return False
+        return len(overview["processes"]) == len(self._processes) and bool(overview["controllers"])

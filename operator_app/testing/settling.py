@@ -1,0 +1,216 @@
+"""Waits until the operator has nothing left to do.
+
+That is: no run is owed or under way; then each cache is seen to equal the API server, and the sandbox has no
+child left to collect or Deployment to mark; and after that, still no run is owed and none has happened.
+"""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from operator_app.authoring.errors import ApiError
+from operator_app.authoring.marks import key_of
+from operator_app.authoring.selectors import parse_selector
+from operator_app.authoring.values import Manifest
+from operator_app.kube.resource import Resource
+from operator_app.sandbox.deployments import READY_ANNOTATION
+from operator_app.store import progress, views
+from operator_app.store.decisions import request_refresh
+from operator_app.store.errors import StoreError
+from operator_app.store.plans import Use
+from operator_app.testing.journal import Run
+from operator_app.testing.processes import RunningOperator
+
+MOST_REASONS = 10
+
+
+class NotSettled(AssertionError):
+    """A run failed, or the operator did not come to rest in time."""
+
+
+@dataclass
+class Settling:
+    operator: RunningOperator
+    since: int  # The journal's runs before this one have been dealt with.
+    allow_errors: bool
+    horizon: float
+    _polled_at: float = 0
+    _polled_after: int = -1  # How many runs there had been by then.
+
+    def wait(self, timeout: float) -> None:
+        __tracebackhide__ = True
+        deadline, pause = time.monotonic() + timeout, 0.005
+        while True:
+            try:
+                reasons = self._reasons()
+            except (StoreError, ApiError) as error:
+                reasons = [str(error)]
+            if failure := self.operator.trouble() or self._new_failure():
+                raise NotSettled(failure)
+            if not reasons:
+                return
+            if time.monotonic() > deadline:
+                listed = "".join(f"\n- {reason}" for reason in reasons[:MOST_REASONS])
+                raise NotSettled(f"The operator did not settle within {timeout:g} s:{listed}")
+            time.sleep(pause := min(pause * 1.5, 0.1))
+
+    def _new_failure(self) -> str:
+        # A later try belongs to a failure that was already reported or allowed, and may have begun before its mend.
+        for run in () if self.allow_errors else self.operator.journal.runs()[self.since :]:
+            if run.outcome in ("error", "terminal") and run.attempt == 1:
+                return f"{_title(run.controller, _key(run))} failed: {run.message}\n\n{run.traceback}".strip()
+        return ""
+
+    def _reasons(self) -> list[str]:
+        runs = len(self.operator.journal.runs())
+        overview = views.overview(self.operator.store)
+        if reasons := [*self._work_left(overview)] or [*self._lag(overview)] or [*self._polls_left(overview, runs)]:
+            return reasons
+        if reasons := [*self._work_left(views.overview(self.operator.store))]:
+            return reasons
+        latest = self.operator.journal.runs()[runs:]
+        return [
+            f"{_title(run.controller, _key(run))} has just run{self._past(run.controller, _key(run))}" for run in latest
+        ]
+
+    def _runs_owed(self, overview: dict[str, Any]) -> Iterator[str]:
+        if overview["sweeps"]:
+            yield "primaries are still being woken"
+        for name, entry in overview["controllers"].items():
+            if entry["off"][entry["plan"].sources[0].name]:
+                continue
+            keys = progress.unfinished(self.operator.store, name, overview["now"] + self.horizon * 1000)
+            blockers = sorted({source for sources in entry["blockers"].values() for source in sources})
+            for key, record in views.records(self.operator.store, name, keys).items():
+                state = record["state"]
+                if state == "retrying" and record.get("failures") and self.allow_errors:
+                    continue
+                if state == "queued" and blockers:
+                    state = f"blocked by {', '.join(blockers)}"
+                elif state in ("ready", "waiting", "stalled"):
+                    state = f"due to run again within {self.horizon:g} s (pass horizon=0 if it always is)"
+                yield f"{_title(name, key)} is {state}{self._past(name, key)}"
+
+    def _work_left(self, overview: dict[str, Any]) -> Iterator[str]:
+        yield from (reasons := [*self._runs_owed(overview)])
+        for use in _uses(overview):
+            source = overview["sources"][use.id]
+            if use.type == "kind" and source["wanted"]:
+                errors = {error for field, error in source["fields"].items() if field.startswith("error")}
+                # A missing CRD matters only to the primaries that it blocks.
+                if reasons or source["fields"].get("state") != "absent":
+                    yield from (f"the source {use.name} says: {error}" for error in errors)
+            elif source.get("failure") and not self.allow_errors:
+                yield f"the source {use.name} says: {source['failure']}"
+
+    def _past(self, controller: str, key: str) -> str:
+        runs = [
+            run
+            for run in self.operator.journal.runs()[self.since :]
+            if (run.controller, _key(run)) == (controller, key)
+        ]
+        if not runs:
+            return ""
+        last = runs[-1]
+        details = "; ".join(filter(None, [last.outcome, last.message, ", ".join(last.writes)]))
+        return f", after {len(runs)} run{'s' * (len(runs) > 1)}. The last: {details}\n{last.traceback}".rstrip()
+
+    def _lag(self, overview: dict[str, Any]) -> Iterator[str]:
+        listed: dict[Resource, list[Manifest]] = {}
+        for use in _uses(overview):
+            source = overview["sources"][use.id]
+            if use.type != "kind":
+                continue
+            fields, resource = source["fields"], self.operator.kube.resource(use.api_version, use.kind)
+            if bool(resource) != bool(fields.get("resource")) or fields.get("state") in (None, "syncing"):
+                yield f"the source {use.name} has yet to learn whether its kind is served"
+            elif resource and (source["wanted"] or fields["state"] == "active"):
+                if resource not in listed:
+                    listed[resource] = watched_objects(self.operator, resource)
+                yield from self._cache_lag(use, fields, listed[resource])
+        yield from self._sandbox_work(listed)
+
+    def _cache_lag(self, use: Use, fields: dict[str, str], objects: list[Manifest]) -> Iterator[str]:
+        scopes = {state for field, state in fields.items() if field.startswith("state:")}
+        if fields["state"] != "active" or scopes != {"synced"}:
+            yield f"the source {use.name} is not synced"
+            return
+        selector = parse_selector(use.selector)
+        live = {
+            key_of(obj): obj["metadata"]["resourceVersion"]
+            for obj in objects
+            if selector.matches(obj["metadata"].get("labels"))
+        }
+        for key in {key for key, _ in live.items() ^ progress.cached_versions(self.operator.store, use.id).items()}:
+            yield f"the cache has yet to see the last change of {use.name} {key.lstrip('/')}"
+
+    def _sandbox_work(self, listed: dict[Resource, list[Manifest]]) -> Iterator[str]:
+        kinds = {(resource.api_version, resource.kind) for resource in listed}
+        uids = {obj["metadata"]["uid"] for objects in listed.values() for obj in objects}
+        collecting = self.operator.sandbox.controller_manager.running
+        for resource, objects in listed.items():
+            for obj in objects:
+                if "deletionTimestamp" in obj["metadata"]:
+                    continue
+                title, owners = f"{resource.kind} {key_of(obj).lstrip('/')}", obj["metadata"].get("ownerReferences")
+                if (
+                    collecting
+                    and owners
+                    and all((o["apiVersion"], o["kind"]) in kinds and o["uid"] not in uids for o in owners)
+                ):
+                    yield f"{title} has yet to be garbage-collected"
+                elif _is_deployment(resource) and _awaits_marking(obj):
+                    yield f"{title} has yet to be marked ready by the sandbox"
+
+    def _polls_left(self, overview: dict[str, Any], runs: int) -> Iterator[str]:
+        """Polls once more after the last run, since that may have changed what the next poll would see."""
+        polled = [use for use in _uses(overview) if use.type in ("polling", "each")]
+        if self._polled_after != runs:
+            self._polled_after, self._polled_at = runs, overview["now"] + 1
+            time.sleep(0.002 if polled else 0)
+            for use in polled:
+                request_refresh(self.operator.store, use.id)
+        for use in polled:
+            source = overview["sources"][use.id]
+            if source.get("failure"):  # Which is allowed, or this would not have been reached.
+                continue
+            if use.gated and source["fields"].get("state:") != "synced":
+                yield f"the source {use.name} is not synced"
+            elif not progress.is_polled_since(self.operator.store, use.id, self._polled_at):
+                yield f"the source {use.name} is being polled"
+
+
+def watched_objects(operator: RunningOperator, resource: Resource) -> list[Manifest]:
+    """Their metadata, whatever their labels. Deployments come whole."""
+    objects: list[Manifest] = []
+    for scope in operator.namespaces if resource.namespaced and operator.namespaces else [""]:
+        objects += operator.kube.list_page(
+            resource, scope, "", limit=0, metadata_only=not _is_deployment(resource)
+        ).items
+    return objects
+
+
+def _uses(overview: dict[str, Any]) -> list[Use]:
+    """Each source that is on for some controller."""
+    entries = overview["controllers"].values()
+    return [*{use.id: use for one in entries for use in one["plan"].sources if not one["off"][use.name]}.values()]
+
+
+def _is_deployment(resource: Resource) -> bool:
+    return (resource.group, resource.kind) == ("apps", "Deployment")
+
+
+def _awaits_marking(deployment: Manifest) -> bool:
+    metadata, status = deployment["metadata"], deployment.get("status", {})
+    reported = status.get("observedGeneration"), status.get("readyReplicas", 0)
+    opted_out = metadata.get("annotations", {}).get(READY_ANNOTATION) == "false"
+    return not opted_out and reported != (metadata["generation"], deployment["spec"].get("replicas", 1))
+
+
+def _key(run: Run) -> str:
+    return f"{run.namespace or ''}/{run.name}"
+
+
+def _title(controller: str, key: str) -> str:
+    return f"{key.lstrip('/')} of the controller {controller}"
