@@ -8,10 +8,10 @@ from operator_app.authoring.errors import NotOwned, Terminal
 from operator_app.authoring.marks import Mark, Origin, child_address, controller_uid, may_reference, read_mark
 from operator_app.authoring.selectors import Selector
 from operator_app.authoring.values import Manifest
-from operator_app.reconciling.documents import has_all_of
+from operator_app.reconciling.drift import has_all_of, is_intact
 from operator_app.reconciling.edits import Edits
 from operator_app.reconciling.finalizer import Finalizer
-from operator_app.reconciling.gateway import SwitchedOff
+from operator_app.reconciling.gateway import Superseded, SwitchedOff
 from operator_app.reconciling.manifests import desired_state
 from operator_app.reconciling.memo import Memo
 from operator_app.reconciling.redaction import Redactor
@@ -57,11 +57,14 @@ class Children:
         mark = self._tie(source, key, desired, "apply", bool(keep))
 
         def attempt(live: Entry | None) -> Entry:
+            obj = live.manifest() if live else {}
             if live:
-                self._check_is_ours(source, live.manifest())
+                self._check_is_ours(source, obj)
             self._hold_primary_for(key, mark)
-            if live and self._is_current(live, desired, mark):
+            if live and read_mark(obj) == mark and self._is_current(source, live, desired, mark):
                 return live
+            if live and not keep and self._may_reference(key) and controller_uid(obj) is None:
+                self._confirm_primary()
             written = self._writer.apply(source, key, desired, live)
             self._memo.add(self._outcome(written, mark))
             return written
@@ -183,6 +186,15 @@ class Children:
         if not mark.keep and not self._may_reference(key):
             self._finalizer.add()
 
+    def _confirm_primary(self) -> None:
+        """A child may be loose because its primary was deleted with --cascade=orphan. Tying it again would doom it."""
+        primaries, writer = self._view.sources[0], self._writer
+        believed = primaries.seen.get(writer.primary_key)
+        metadata = (self._view.fetch(primaries, writer.primary_key) or {}).get("metadata", {})
+        newly_deleted = "deletionTimestamp" in metadata and not (believed and believed.head.deleting)
+        if metadata.get("uid") != writer.primary_uid or newly_deleted:
+            raise Superseded("The primary is gone.")
+
     def _check_is_ours(self, source: Source, obj: Manifest) -> None:
         mark, holder, writer = read_mark(obj), controller_uid(obj), self._writer
         if mark:
@@ -217,32 +229,37 @@ class Children:
         self, condition: Callable[[Manifest], bool], source: Source, entry: Entry, verb: str, **guards: str
     ) -> None:
         def attempt(live: Entry | None) -> None:
-            if live and condition(live.manifest()):
+            if live and source.covers(obj := live.manifest()) and condition(obj):
                 self._writer.delete(source, live, verb, **guards)
 
         self._writer.insisting(source, entry.key, entry, attempt)
 
     def _outcome(self, live: Entry, mark: Mark) -> str:
         head = live.head
-        return digest([head.uid, mark.desired, head.fields])
+        return digest([head.uid, mark.desired]) + head.fields
 
-    def _is_current(self, live: Entry, desired: Manifest, mark: Mark) -> bool:
+    def _is_current(self, source: Source, live: Entry, desired: Manifest, mark: Mark) -> bool:
         """Whether applying would change nothing.
 
         Whoever changes or removes a field that we applied takes it out of our field set. So an unchanged set
         means no drift, whatever the server defaults or rewrites, and whatever others add.
         """
-        obj, head = live.manifest(), live.head
-        if read_mark(obj) != mark or not head.fields:
+        head = live.head
+        if not head.fields:
             return False
         outcome = self._outcome(live, mark)
         if self._memo.recall(outcome):
             return True
+        if self._memo.had_any(outcome.removesuffix(head.fields)):
+            return False
         # Redis has forgotten the set. If nobody else has written, the only possible drift is a removal.
-        if not head.shared and has_all_of(obj, desired):
-            self._memo.add(outcome)
-            return True
-        return False
+        if head.shared or not has_all_of(live.manifest(), desired):
+            obj = self._view.fetch(source, live.key)
+            same = obj is not None and obj["metadata"].get("resourceVersion") == head.version
+            if not (obj and same and is_intact(obj, desired, names.field_manager(mark.controller))):
+                return False
+        self._memo.add(outcome)
+        return True
 
     def _drop_reference(self, source: Source, entry: Entry) -> Entry:
         """An ownerReference that came from `create`, or from someone else, is not undone by an apply."""

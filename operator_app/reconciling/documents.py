@@ -53,14 +53,3 @@ def paths(patch: dict[str, Any]) -> Iterator[str]:
             yield from (f"{key}.{path}" for path in paths(part))
         else:
             yield key
-
-
-def has_all_of(live: Any, desired: Any) -> bool:
-    """Whether nothing of `desired` is missing. Values are not compared, since the server rewrites them."""
-    if not desired:
-        return True
-    if isinstance(desired, dict):
-        return isinstance(live, dict) and all(has_all_of(live.get(key), part) for key, part in desired.items())
-    if isinstance(desired, list):
-        return isinstance(live, list) and len(live) == len(desired) and all(map(has_all_of, live, desired))
-    return live is not None

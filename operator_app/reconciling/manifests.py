@@ -41,6 +41,13 @@ def desired_state(manifest: Any, call: str) -> Manifest:
         values = metadata.get(field, {})
         if not isinstance(values, dict) or not all(isinstance(value, str) for value in values.values()):
             raise Terminal(f"metadata.{field} of the {desired['kind']} must map text to text; quote the values.")
+    for field, item in (("finalizers", str), ("ownerReferences", dict)):
+        values = metadata.get(field, [])
+        if not isinstance(values, list) or not all(isinstance(value, item) for value in values):
+            raise Terminal(f"metadata.{field} of the {desired['kind']} must be a list, spelled as in YAML.")
+    if "finalizers" in metadata:
+        # On a copy of a primary, nobody would ever remove it.
+        metadata["finalizers"] = [one for one in metadata["finalizers"] if not one.startswith(names.FINALIZER_PREFIX)]
     metadata["annotations"] = {
         key: value
         for key, value in metadata.get("annotations", {}).items()
@@ -54,5 +61,5 @@ def with_secret_data(secret: Manifest) -> Manifest:
     for key, value in (secret.pop("stringData", None) or {}).items():
         if not isinstance(value, str | None):
             raise Terminal(f"stringData.{key} of the Secret must be text, not {type(value).__name__}.")
-        secret.setdefault("data", {})[key] = value and base64.b64encode(value.encode()).decode()
+        secret["data"] = {**(secret.get("data") or {}), key: value and base64.b64encode(value.encode()).decode()}
     return secret

@@ -13,6 +13,9 @@ class Memo:
             self._now[fact] = None
         return fact in self._now
 
+    def had_any(self, prefix: str) -> bool:
+        return any(fact.startswith(prefix) for fact in self._before)
+
     def add(self, fact: str) -> None:
         self._now[fact] = None
 

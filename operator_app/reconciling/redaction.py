@@ -1,33 +1,48 @@
 """Keeps the values of the Secrets that a run has seen out of everything that it leaves behind (G10)."""
 
+import json
 import logging
 import sys
 import traceback
 from typing import Any
+from urllib.parse import quote, quote_plus
 
 from operator_app.authoring.values import Manifest
 from operator_app.store.entries import is_secret, secret_texts
 
 REDACTED = "[redacted]"
+SHORTEST_LINE = 8
 logger = logging.getLogger("operator_app.run")
 
 
 class Redactor:
     def __init__(self) -> None:
+        self._unspelled: set[str] = set()  # Most runs log nothing, so spellings are worked out only when needed.
         self._texts: set[str] = set()
 
     def learn(self, obj: Manifest) -> None:
         if is_secret(obj):
-            for text in secret_texts(obj):
-                # As it is, and as it looks inside a printed dict or bytes.
-                self._texts |= {text, repr(text)[1:-1], repr(text.encode())[2:-1]}
+            self._unspelled |= secret_texts(obj)
 
     def __call__(self, text: str, limit: int | None = None) -> str:
+        for value in self._unspelled.copy():
+            self._texts |= _spellings(value)
+            self._unspelled.discard(value)
         for secret in sorted(self._texts, key=len, reverse=True):
             text = text.replace(secret, REDACTED)
         if limit and len(text) > limit:
             text = f"{text[: limit // 2]} ... {text[-limit // 2 :]}"
         return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _spellings(value: str) -> set[str]:
+    """As it is, line by line, and as it looks inside a printed dict, bytes, JSON or a URL."""
+    lines = (line.strip() for line in value.splitlines())
+    spellings = set()
+    for text in {value, *(line for line in lines if len(line) >= SHORTEST_LINE)}:
+        raw = text.encode(errors="surrogateescape")
+        spellings |= {text, repr(text)[1:-1], repr(raw)[2:-1], json.dumps(text)[1:-1], quote(raw), quote_plus(raw)}
+    return spellings
 
 
 class RunLog(logging.LoggerAdapter[logging.Logger]):

@@ -158,6 +158,7 @@ class Run:
         if primary and self.view.sources[0].seen[primary.key] is None:
             self.writer.primary_uid = primary.head.uid
             if primary.head.deleting:
+                self.view.sources[0].seen[primary.key] = primary  # So that cleanup may patch it, and report on it.
                 return self._finalize(primary)
             try:
                 self.finalizer.remove(primary, deleting=False)

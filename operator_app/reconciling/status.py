@@ -2,6 +2,7 @@
 
 import logging
 import time
+from functools import cache
 from typing import Any, NamedTuple
 
 from operator_app.authoring.errors import Terminal
@@ -17,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 LONGEST_MESSAGE = 2000
 FRAMEWORK_FIELDS = ("observedGeneration", "conditions")
+FRAMEWORK_REASONS = ("Reconciled", "Waiting", "Terminal", "Error", "NotOwned", "TimedOut")
 
 
 class Verdict(NamedTuple):
@@ -29,10 +31,12 @@ class Verdict(NamedTuple):
 class Status:
     def __init__(self, primary: Entry, source: Source, writer: Writer, memo: Memo, redact: Redactor) -> None:
         obj = primary.manifest()
-        self.fields: Any = primary.manifest().get("status") or {}
+        self.fields: Any = _status_of(primary.manifest())
         self.newly_dropped: str | None = None
-        self._original: Manifest = obj.get("status") or {}
+        self._original = _status_of(obj)
+        self._given_ready = _by_type(self.fields).get("Ready")
         self._generation: int | None = obj["metadata"].get("generation")
+        self._authors_ready = False
         self._primary = primary
         self._source = source
         self._writer = writer
@@ -67,6 +71,10 @@ class Status:
         fields, self.fields = self.fields, copy_of(self._original, "status")
         if not isinstance(fields, dict):
             raise Terminal(f"ctx.status must be a dict, not {type(fields).__name__}.")
+        ready = _by_type(fields).get("Ready")
+        if ready and ready is not self._given_ready and ready.get("reason") not in FRAMEWORK_REASONS:
+            # Put straight into ctx.status. It is the author's even when it equals the last run's.
+            self._authors_ready = True
         if fields != self._original:
             self.fields = without_nulls(copy_of(fields, "ctx.status"))
 
@@ -87,17 +95,18 @@ class Status:
                 # Without the subresource this very write raises the generation.
                 spec_unchanged = _spec(obj) == _spec(self._primary.manifest())
                 desired = self._stamped(obj["metadata"]["generation"] + 1 if spec_unchanged else self._generation)
-            current = obj.get("status") or {}
+            current = _status_of(obj)
             changes = difference(current, self._rebased(desired, current))
             return {"status": changes} if changes else None
 
-        written = self._writer.change_primary(live, "status", patch_for).manifest().get("status") or {}
+        written = _status_of(self._writer.change_primary(live, "status", patch_for).manifest())
         if written != desired:
             self._learn_from(desired, written)
 
     def _conclude(self, verdict: Verdict) -> None:
         ours, theirs = _by_type(self._original), _by_type(self.fields)
-        if "Ready" not in self._set and theirs.get("Ready", ours.get("Ready")) == ours.get("Ready"):
+        untouched = theirs.get("Ready", ours.get("Ready")) == ours.get("Ready")
+        if untouched and not self._authors_ready and "Ready" not in self._set:
             self.set_condition("Ready", verdict.ready, verdict.reason, verdict.message)
         if verdict.stalled:
             self.set_condition("Stalled", True, verdict.reason, verdict.message)
@@ -137,12 +146,22 @@ class Status:
         self._memo.add(self._outcome({key: value for key, value in desired.items() if key not in dropped}, written))
         if dropped:
             self.newly_dropped = " ".join([*self._source.dropped.split(), *dropped])
-            logger.warning(
-                "The schema of %s drops %s, so tools cannot tell whether its objects are ready; add %s to the CRD.",
-                self._source.use.name,
-                " and ".join(f"status.{field}" for field in dropped),
-                "them" if len(dropped) > 1 else "it",
-            )
+            _warn_once(self._source.use.name, *dropped)
+
+
+@cache
+def _warn_once(source: str, *dropped: str) -> None:
+    logger.warning(
+        "The schema of %s drops %s, so tools cannot tell whether its objects are ready; add %s to the CRD.",
+        source,
+        " and ".join(f"status.{field}" for field in dropped),
+        "them" if len(dropped) > 1 else "it",
+    )
+
+
+def _status_of(obj: Manifest) -> Manifest:
+    status = obj.get("status")
+    return status if isinstance(status, dict) else {}
 
 
 def _by_type(status: Manifest) -> dict[str, Manifest]:

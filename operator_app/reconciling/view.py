@@ -111,7 +111,7 @@ class View:
                 return None
             reading = self._read(source, namespace=namespace, object=key)
             if reading is None:
-                obj = self._fetch(source, key)
+                obj = self.fetch(source, key)
                 source.seen[key] = self._packed(obj) if obj and source.covers(obj) else None
             else:
                 source.seen[key] = next(iter(reading.entries), None)
@@ -127,7 +127,7 @@ class View:
     def manifest(self, source: Source, entry: Entry | None) -> Manifest | None:
         """The author's copy. A Secret's values are not cached, so they are fetched now (G10)."""
         if entry and source.holds_secrets and not entry.revealed:
-            key, obj = entry.key, self._fetch(source, entry.key)
+            key, obj = entry.key, self.fetch(source, entry.key)
             entry = source.seen[key] = self._packed(obj) if obj and source.covers(obj) else None
         return entry.manifest() if entry else None
 
@@ -144,7 +144,7 @@ class View:
 
     def refresh(self, source: Source, key: str) -> Entry | None:
         """Ask the API server, because the cache was shown to lag. The answer may be outside the selector."""
-        obj = self._fetch(source, key)
+        obj = self.fetch(source, key)
         if obj is not None:
             return self.remember(source, obj)
         if before := source.seen.get(key) or source.children.get(key):
@@ -162,7 +162,12 @@ class View:
 
     def forget(self, source: Source, entry: Entry, base: str | None = None) -> None:
         source.seen[entry.key] = None
-        self._note(source, entry.key, None, base=base, uid=entry.head.uid)
+        self._note(source, entry.key, None, base=base, uid=entry.head.uid, version=entry.head.version)
+
+    def fetch(self, source: Source, key: str) -> Manifest | None:
+        """As the API server has it, managedFields included. The view does not change."""
+        resource = self.resource(source)
+        return self._gateway.request(lambda: kube().get(resource, *split_key(key))) if resource else None
 
     def fetch_all(self, source: Source, namespace: str, selector: Selector, **options: bool) -> list[Manifest]:
         """List at the API server, in every watched namespace when `namespace` is ""."""
@@ -204,7 +209,9 @@ class View:
         else:
             entries = reading.entries
         for entry in entries:
-            source.seen.setdefault(entry.key, entry)
+            known = source.seen.setdefault(entry.key, entry)
+            if known and entry.revealed and not known.revealed:
+                source.seen[entry.key] = entry
         listed = {entry.key for entry in entries}
         # What the run has already seen stays as it was, even if it has changed or gone since.
         return [*listed, *(key for key, entry in source.seen.items() if entry and key not in listed)]
@@ -222,10 +229,6 @@ class View:
         if reading.subscription:
             self.subscriptions.add(reading.subscription)
         return reading
-
-    def _fetch(self, source: Source, key: str) -> Manifest | None:
-        resource = self.resource(source)
-        return self._gateway.request(lambda: kube().get(resource, *split_key(key))) if resource else None
 
     def _fetch_page(self, resource: Resource, scope: str, selector: Selector, last: Page | None, options: Any) -> Page:
         token = last.token if last else ""

@@ -19,6 +19,8 @@ _T = TypeVar("_T")
 CONFLICT_TRIES = 4
 # No object has this version, so an apply that carries it can create but never take over.
 CREATE_ONLY = "1"
+# No transition starts here, so a write with this base wakes its writer.
+UNKNOWN_BASE = "?"
 
 
 class Write(NamedTuple):
@@ -68,8 +70,10 @@ class Writer:
         )
 
     def patch(self, source: Source, live: Entry, patch: Manifest, verb: str = "patch") -> Entry:
-        resource = self.served(source)
-        body = {**patch, "metadata": {"resourceVersion": live.head.version, **(patch.get("metadata") or {})}}
+        resource, metadata = self.served(source), patch.get("metadata") or {}
+        # Never unguarded: a change that came just before would pass for a part of ours.
+        version = metadata.get("resourceVersion") or live.head.version
+        body = {**patch, "metadata": {**metadata, "resourceVersion": version}}
         options: Any = {
             "manager": self._manager,
             "subresource": "status" if verb == "status" and resource.has_status else None,
@@ -80,6 +84,7 @@ class Writer:
             live.key,
             live,
             lambda: kube().merge_patch(resource, *split_key(live.key), body, **options),
+            proven=version == live.head.version,
         )
 
     def delete(self, source: Source, live: Entry, verb: str = "delete", **guards: Any) -> None:
@@ -129,7 +134,9 @@ class Writer:
 
         return self.insisting(source, self.primary_key, live, attempt)
 
-    def _send(self, verb: str, source: Source, key: str, live: Entry | None, send: Callable[[], Written]) -> Entry:
+    def _send(
+        self, verb: str, source: Source, key: str, live: Entry | None, send: Callable[[], Written], proven: bool = True
+    ) -> Entry:
         guards = {
             # A child made for a primary that is gone might never be deleted.
             "uid": None if live else self.primary_uid,
@@ -149,7 +156,7 @@ class Writer:
                 return live
             return self._view.remember(source, obj)
         base = live.head.version if live and source.seen.get(key) else ""
-        entry = self._view.remember(source, obj, base)
+        entry = self._view.remember(source, obj, base if proven else UNKNOWN_BASE)
         self._record(verb, source, entry.key, live, entry)
         return entry
 

@@ -24,7 +24,7 @@ if args.writing then call('SET', P .. 'writing:' .. args.writing, args.controlle
 
 local budget = P .. 'budget'
 if args.pause then
-  call('SET', budget .. ':pause', now + args.pause, 'PX', args.pause)
+  if call('PTTL', budget .. ':pause') < args.pause then call('SET', budget .. ':pause', now + args.pause, 'PX', args.pause) end
   return 0
 end
 local start = math.max(now, tonumber(call('GET', budget .. ':pause')) or 0)

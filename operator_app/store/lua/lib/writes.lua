@@ -1,8 +1,9 @@
 -- Puts what a run learned from the API server into the cache, ahead of the watch (G6), and strikes the
 -- transitions that the run itself made from its pending wake-ups (G5).
--- args.results: {source, scope, key, base, uid, outside, writing}; each takes a head and a body from ARGV.
+-- args.results: {source, scope, key, base, uid, version, outside}; each takes a head and a body from ARGV.
 --   base: the version that the write replaced ('' for a create), present only if the write is provably its own
---   uid: the object that is gone, when there is no head    outside: the object no longer matches the selector
+--   uid, version: the object that is gone, as last seen, when there is no head
+--   outside: the object no longer matches the selector
 --- uses cache
 
 local function write_through(result, head_text, body)
@@ -17,6 +18,13 @@ local function write_through(result, head_text, body)
     if old and old[UID] == result.uid then
       call('HSET', tombstones_key(sid, scope), key, cjson.encode({old[RV], old[UID]}))
       remove(sid, key, old, writer)
+    elseif listing and is_decimal(result.version) and not (old and newer(old[RV], result.version)) then
+      -- The page that holds it may be yet to come.
+      local tombstone = tombstone_of(sid, scope, key)
+      if not (tombstone and newer(tombstone[RV], result.version)) then
+        call('HSET', tombstones_key(sid, scope), key, cjson.encode({result.version, result.uid}))
+      end
+      if old then remove(sid, key, old, writer) end
     end
     return
   end
