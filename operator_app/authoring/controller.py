@@ -13,6 +13,7 @@ from operator_app.authoring.values import Manifest, check_function, check_name, 
 
 Handler: TypeAlias = Callable[[Manifest, Any], None]
 _H = TypeVar("_H", bound=Handler)
+_MISSING: Any = object()
 
 # Every controller declared in this process, by name.
 declared: dict[str, "Controller"] = {}
@@ -84,16 +85,18 @@ class Controller:
         self._handlers: dict[str, Handler] = {}
         declared[name] = self
 
-    def reconcile(self, function: _H) -> _H:
+    def reconcile(self, function: _H = _MISSING) -> _H:
         """Register `(obj, ctx) -> None`. When it returns, children that it no longer applies are pruned."""
         return self._register("reconcile", function)
 
-    def cleanup(self, function: _H) -> _H:
+    def cleanup(self, function: _H = _MISSING) -> _H:
         """Register `(obj, ctx) -> None` for deletion. A finalizer holds the object until it returns."""
         return self._register("cleanup", function)
 
     def _register(self, role: str, function: _H) -> _H:
         with declaring(f"Controller {self.name!r}"):
+            if function is _MISSING:
+                raise ValueError(f"write its @{role} decorator with no parentheses.")
             if role in self._handlers:
                 raise ValueError(f"it has two {role} functions; keep one and call the other from it.")
             check_function(function, role, ("obj", "ctx"))
@@ -124,6 +127,8 @@ def _dependencies(primary: Kind, owns: Any, uses: Any) -> tuple[Dependency, ...]
                 raise ValueError(f"{target!r} cannot be owned; move it to uses.")
             if not isinstance(target, Kind | External):
                 raise ValueError(f"{role} holds {entry!r}; wrap a type in Kind(api_version, kind).")
+            if isinstance(target, External) and target.name == primary.name:
+                raise ValueError(f"{target!r} has the name of its primary kind; rename the source.")
             if target.name in listed:
                 raise ValueError(f"{target.name} is listed twice; name it once, in owns or in uses.")
             listed[target.name] = Dependency(

@@ -72,13 +72,23 @@ def parse_selector(selector: SelectorLike) -> Selector:
     expressions: list[Any] = []
     if selector.keys() <= {"matchLabels", "matchExpressions"}:
         labels, expressions = selector.get("matchLabels") or {}, selector.get("matchExpressions") or []
+    if not isinstance(labels, Mapping):
+        raise ValueError(f"matchLabels must be a dict of labels, not {labels!r}.")
+    if not isinstance(expressions, list | tuple) or not all(isinstance(one, Mapping) for one in expressions):
+        raise ValueError(f"matchExpressions must be a list of dicts with key and operator, not {expressions!r}.")
     requirements = [Requirement(key, "in", (value,)) for key, value in labels.items()]
-    for expression in expressions:
-        operator = _EXPRESSION_OPERATORS.get(expression.get("operator"))
-        if operator is None:
-            raise ValueError(f"The operator in {expression!r} must be In, NotIn, Exists or DoesNotExist.")
-        requirements.append(Requirement(expression.get("key"), operator, tuple(expression.get("values") or ())))
-    return _checked(requirements, selector)
+    return _checked([*requirements, *map(_from_expression, expressions)], selector)
+
+
+def _from_expression(expression: Mapping[str, Any]) -> Requirement:
+    operator, values = _EXPRESSION_OPERATORS.get(str(expression.get("operator"))), expression.get("values") or ()
+    if operator is None:
+        raise ValueError(f"The operator in {expression!r} must be In, NotIn, Exists or DoesNotExist.")
+    if not isinstance(values, list | tuple | set):
+        raise ValueError(f"The values in {expression!r} must be a list, not {values!r}.")
+    if values and operator in ("exists", "absent"):
+        raise ValueError(f"The operator in {expression!r} takes no values; remove them, or use In or NotIn.")
+    return Requirement(expression.get("key", ""), operator, tuple(values))
 
 
 @lru_cache(maxsize=1024)
