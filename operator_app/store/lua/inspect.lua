@@ -1,7 +1,7 @@
 #!lua flags=no-writes
 -- The records of some primaries, for people to read. args: controller, keys, and detail for their history,
 -- subscriptions and children too. Returns one JSON text per key, or '' where there is no record.
---- uses epoch claim
+--- uses epoch showing
 local MOST = 200
 local plan, reply = plan_of(args.controller), {}
 for index, key in ipairs(args.keys) do
@@ -9,6 +9,7 @@ for index, key in ipairs(args.keys) do
   if record then
     local head = head_of(plan.primary, key)
     record.memo, record.token = nil, nil
+    record.now, record.gated = now, is_gated(plan, record)
     record.annotated = head and head[PAUSED] or nil
     record.deleting = head and head[DELETING] or nil
     if args.detail then

@@ -1,6 +1,6 @@
 #!lua flags=no-writes
 -- Everything about the operator that does not grow with the number of objects, for people to read.
---- uses epoch claim
+--- uses epoch showing
 local reply = {
   now = now, epoch = epoch, opens_at = opens_at() or nil, database = call('HGET', META, 'database') or nil,
   controllers = {}, sources = {}, processes = {}, sweeps = call('HLEN', P .. 'sweeps'),
@@ -34,14 +34,13 @@ for _, plan in ipairs(all_plans()) do
   local scopes = #plan.namespaces > 0 and {'', unpack(plan.namespaces)} or {''}
   for _, scope in ipairs(scopes) do
     entry.blockers[scope] = blockers(plan, scope)
-    local closed = #entry.blockers[scope] > 0 or not is_restored()
     entry.gated[scope] = 0
     for _, queue in ipairs({'leaving', 'live', 'background'}) do
       local key = queue_key(plan.name, scope, queue)
       local size = call('ZCARD', key)
       local since = tonumber(call('ZRANGE', key, 0, 0, 'WITHSCORES')[2])
       entry.depth = entry.depth + size
-      if closed then entry.gated[scope] = entry.gated[scope] + size end
+      if size > 0 and is_shut(plan, scope, queue) then entry.gated[scope] = entry.gated[scope] + size end
       if since then entry.oldest = math.min(entry.oldest or since, since) end
     end
   end

@@ -1,0 +1,165 @@
+"""What all routes share. Every DRF policy is named here, so a project's REST_FRAMEWORK setting changes nothing."""
+
+import json
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+
+from django.db import DatabaseError, InterfaceError, transaction
+from django.http.response import HttpResponseBase
+from rest_framework import exceptions
+from rest_framework.authentication import SessionAuthentication, TokenAuthentication
+from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.parsers import BaseParser
+from rest_framework.permissions import BasePermission
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+from rest_framework.views import APIView, exception_handler
+
+from operator_app.authoring.errors import ConfigurationError
+from operator_app.operations import inputs, reports
+from operator_app.operations.access import May
+from operator_app.operations.audit import Actor
+from operator_app.operations.errors import Invalid, NotNow, Unknown
+from operator_app.store.errors import StoreError
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Contract:
+    """What one method of a route takes and gives. It is enforced here, and published by openapi.py."""
+
+    may: May
+    answer: type[reports.Report]
+    query: type[inputs.Input] | None = None
+    body: type[inputs.Input] | None = None
+    status: int = 200
+
+
+def contract(may: May, answer: type[reports.Report], **terms: Any) -> Callable[[Callable[..., Any]], Any]:
+    """The method gets its checked `query` or `body` by name, and returns a report."""
+    agreed = Contract(may, answer, **terms)
+
+    def decorate(method: Callable[..., Any]) -> Any:
+        @wraps(method)
+        def handle(view: APIView, request: Request, **arguments: Any) -> Response:
+            if agreed.query:
+                arguments["query"] = inputs.from_text(agreed.query, request.query_params.dict())
+            if agreed.body:
+                arguments["body"] = inputs.from_json(agreed.body, _body(request))
+            report = method(view, **arguments)
+            data = report.model_dump()
+            if isinstance(report, reports.Page) and report.next is not None:
+                data["next"] = replace_query_param(request.build_absolute_uri(), "cursor", report.next)
+            return Response(data, status=agreed.status)
+
+        handle.contract = agreed  # type: ignore[attr-defined]
+        return handle
+
+    return decorate
+
+
+class BearerAuthentication(TokenAuthentication):
+    """The same tokens, as Prometheus sends them."""
+
+    keyword = "Bearer"
+
+
+class HasContractPermission(BasePermission):
+    def has_permission(self, request: Request, view: APIView) -> bool:
+        agreed = getattr(getattr(view, str(request.method).lower(), None), "contract", None)
+        may = agreed.may if agreed else May.VIEW
+        self.message = f"This needs the permission {may}; ask for it, or for a group that has it."
+        return bool(request.user and request.user.has_perm(may))
+
+
+class TooLarge(exceptions.APIException):
+    status_code = 413
+    default_detail = f"The body is too large; the size limit is {inputs.MOST_BYTES} bytes."
+
+
+class LengthRequired(exceptions.APIException):
+    status_code = 411
+    default_detail = "A chunked body cannot be read; send a Content-Length."
+
+
+class BoundedJsonParser(BaseParser):
+    media_type = "application/json"
+
+    def parse(self, stream: Any, media_type: str | None = None, parser_context: Any = None) -> Any:
+        if media_type and media_type.partition(";")[0].strip().lower() != self.media_type:
+            raise exceptions.UnsupportedMediaType(media_type, "Send JSON, with Content-Type: application/json.")
+        text = stream.read(inputs.MOST_BYTES + 1)
+        if len(text) > inputs.MOST_BYTES:
+            raise TooLarge
+        try:
+            return json.loads(text)
+        except RecursionError:
+            raise exceptions.ParseError(f"The body is nested past the depth limit of {inputs.MOST_DEPTH}.") from None
+        except ValueError as error:
+            raise exceptions.ParseError(f"The body is not valid JSON: {error}.") from None
+
+
+class AsciiJsonRenderer(JSONRenderer):
+    ensure_ascii = True  # A pushed value may hold half of a surrogate pair, which UTF-8 cannot carry.
+
+
+class AlwaysJson(BaseContentNegotiation):
+    def select_parser(self, request: Request, parsers: Any) -> Any:
+        return parsers[0]
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class Endpoint(APIView):
+    authentication_classes = [TokenAuthentication, BearerAuthentication, SessionAuthentication]
+    permission_classes = [HasContractPermission]
+    parser_classes = [BoundedJsonParser]
+    renderer_classes = [AsciiJsonRenderer]
+    content_negotiation_class = AlwaysJson  # type: ignore[assignment]
+    throttle_classes = []
+    versioning_class = None
+    metadata_class = None
+    schema = None  # Keeps these routes out of a project's own schema.
+
+    @classmethod
+    def as_view(cls, **options: Any) -> Any:
+        # Under ATOMIC_REQUESTS a decision would be answered before it had been put in force.
+        return transaction.non_atomic_requests(super().as_view(**options))
+
+    def actor(self, body: inputs.Reasoned) -> Actor:
+        return Actor(self.request.user.get_username(), body.reason or "")
+
+    def get_exception_handler(self) -> Any:
+        return _answer_error
+
+    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> HttpResponseBase:  # type: ignore[override]
+        response["Cache-Control"] = "no-store"
+        return super().finalize_response(request, response, *args, **kwargs)
+
+
+def _body(request: Request) -> Any:
+    if "Transfer-Encoding" in request.headers and not request.headers.get("Content-Length"):
+        raise LengthRequired
+    return {} if request.stream is None else request.data
+
+
+def _answer_error(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, Invalid):
+        return Response({**error.fields, "detail": str(error)}, status=400)
+    if isinstance(error, Unknown | NotNow):
+        return Response({"detail": str(error)}, status=404 if isinstance(error, Unknown) else 409)
+    if isinstance(error, StoreError | ConfigurationError):
+        return Response({"detail": str(error)}, status=503, headers={"Retry-After": "5"})
+    if isinstance(error, DatabaseError | InterfaceError):
+        # The caller may not be authenticated yet, so the cause goes to the log only.
+        logger.error("The database failed: %s", error)
+        detail = "The database is unavailable, and nothing was changed; try again."
+        return Response({"detail": detail}, status=503, headers={"Retry-After": "5"})
+    return exception_handler(error, context)

@@ -1,0 +1,132 @@
+"""`/metrics`. The numbers are in Redis, so any one web process answers for the whole operator."""
+
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from typing import get_args
+
+from django.http import HttpResponse
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+from rest_framework.request import Request
+
+from operator_app.api.endpoint import Endpoint
+from operator_app.operations import reports
+from operator_app.operations.controllers import list_controllers
+from operator_app.operations.snapshot import Snapshot
+from operator_app.operations.sources import list_sources
+from operator_app.store import views
+from operator_app.store.connection import store
+from operator_app.store.counters import BOUNDS
+
+_RESULTS = ("success", "error", "requeue", "requeue_after")
+# Metric, its field in store/counters.py, help.
+_BY_CONTROLLER = (
+    ("controller_runtime_reconcile_errors_total", "runs|{}|error", "Runs that failed."),
+    ("controller_runtime_terminal_reconcile_errors_total", "terminal|{}", "Runs that raised Terminal."),
+    ("controller_runtime_reconcile_timeouts_total", "timeouts|{}", "Runs that outlasted their timeout."),
+    ("operator_crashes_total", "crashes|{}", "Runs whose worker died."),
+    ("operator_throttled_total", "throttled|{}", "Runs that a bucket held back."),
+    ("operator_rests_total", "rests|{}", "Rests of objects that kept writing against a full bucket."),
+    ("operator_fights_total", "fights|{}", "Fights, counted once for each object that is in one."),
+)
+
+
+class Metrics(Endpoint):
+    def get(self, request: Request) -> HttpResponse:
+        text = generate_latest(OperatorCollector(Snapshot()))
+        return HttpResponse(text, content_type="text/plain; version=0.0.4; charset=utf-8")
+
+
+class OperatorCollector(Collector):
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._sources = [source for name in snapshot.plans for source in list_sources(snapshot, name)]
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._gates()
+        # Zeros would read as an empty queue and as counters that were reset.
+        if not self._snapshot.outage:
+            yield from self._queues()
+            yield from self._counters(views.counters(store()) if "epoch" in self._snapshot.state else {})
+
+    def _gates(self) -> Iterator[Metric]:
+        snapshot = self._snapshot
+        yield _gauge("operator_redis_up", "Whether Redis answers.", [], [(not snapshot.outage,)])
+        ready = ((one.name, one.ready) for one in list_controllers(snapshot))
+        yield _gauge("operator_controller_ready", "Whether the gate is open.", ["controller"], ready)
+        for field, meaning in (("synced", "Whether it is synced."), ("enabled", "Whether it is switched on.")):
+            rows = ((one.controller, one.name, getattr(one, field)) for one in self._sources)
+            yield _gauge(f"operator_source_{field}", meaning, ["controller", "source"], rows)
+        states = (
+            (one.controller, one.name, state, one.state == state)
+            for one in self._sources
+            for state in get_args(reports.SourceState)
+        )
+        yield _gauge("operator_source_state", "1 for the state it is in.", ["controller", "source", "state"], states)
+
+    def _queues(self) -> Iterator[Metric]:
+        snapshot = self._snapshot
+        alive = ((role, len(snapshot.processes(role))) for role in ("informer", "worker"))
+        yield _gauge("operator_processes", "Live processes.", ["role"], alive)
+        sizes = ((one.controller, one.name, one.objects) for one in self._sources)
+        yield _gauge("operator_source_objects", "Objects in the cache.", ["controller", "source"], sizes)
+        controllers = list_controllers(snapshot)
+        counts = {one.name: one.counts for one in controllers if one.counts}
+        by_state = ((name, *pair) for name, states in counts.items() for pair in states.items())
+        yield _gauge("operator_objects", "Primaries by state.", ["controller", "state"], by_state)
+        depths = ((name, name, snapshot.live(name).get("depth", 0)) for name in counts)
+        yield _gauge("workqueue_depth", "Queued primaries, with those the gate holds.", ["name", "controller"], depths)
+        runnable = ((name, states["queued"]) for name, states in counts.items())
+        yield _gauge("operator_queue_runnable", "Queued primaries that wait only for a worker.", ["controller"], runnable)
+        ages = ((one.name, one.oldest_queued_seconds or 0) for one in controllers)
+        yield _gauge("operator_queue_oldest_seconds", "The age of the oldest queued primary.", ["controller"], ages)
+        running = ((name, states["running"]) for name, states in counts.items())
+        yield _gauge("controller_runtime_active_workers", "Runs under way.", ["controller"], running)
+
+    def _counters(self, counts: dict[str, int]) -> Iterator[Metric]:
+        plans = self._snapshot.plans
+        runs = ((name, result, counts.get(f"runs|{name}|{result}", 0)) for name in plans for result in _RESULTS)
+        yield _counter("controller_runtime_reconcile_total", "Runs.", ["controller", "result"], runs)
+        for metric, field, meaning in _BY_CONTROLLER:
+            rows = ((name, counts.get(field.format(name), 0)) for name in plans)
+            yield _counter(metric, meaning, ["controller"], rows)
+        for metric, field, meaning, labels in (
+            ("controller_runtime_reconcile_time_seconds", "run_time", "How long runs took.", ["controller"]),
+            ("workqueue_queue_duration_seconds", "queue_time", "How long runs were queued.", ["name", "controller"]),
+        ):
+            histogram = HistogramMetricFamily(metric, meaning, labels=labels)
+            for name in plans:
+                totals = accumulate(counts.get(f"{field}|{name}|{index}", 0) for index in range(len(BOUNDS) + 1))
+                buckets = list(zip([*map(str, BOUNDS), "+Inf"], totals, strict=True))
+                histogram.add_metric([name] * len(labels), buckets, counts.get(f"{field}_us|{name}", 0) / 1e6)
+            yield histogram
+        requests = (
+            (*field.replace("|0", "|<error>").split("|")[1:], amount)
+            for field, amount in sorted(counts.items())
+            if field.startswith("requests|")
+        )
+        yield _counter("rest_client_requests_total", "Requests to the API server.", ["method", "code"], requests)
+        filtered = ((reason, counts.get(f"filtered|{reason}", 0)) for reason in ("own", "status"))
+        yield _counter("operator_filtered_events_total", "Changes that woke nobody (G5).", ["reason"], filtered)
+        relists = (
+            (name, use.name, counts.get(f"relists|{use.id}", 0))
+            for name, plan in plans.items()
+            for use in plan.sources
+            if use.type == "kind"
+        )
+        yield _counter("operator_source_relists_total", "Complete lists.", ["controller", "source"], relists)
+
+
+def _gauge(name: str, meaning: str, labels: list[str], rows: Iterable[tuple]) -> Metric:
+    return _filled(GaugeMetricFamily(name, meaning, labels=labels), rows)
+
+
+def _counter(name: str, meaning: str, labels: list[str], rows: Iterable[tuple]) -> Metric:
+    return _filled(CounterMetricFamily(name, meaning, labels=labels), rows)
+
+
+def _filled(family: GaugeMetricFamily | CounterMetricFamily, rows: Iterable[tuple]) -> Metric:
+    for *values, amount in rows:
+        family.add_metric(values, float(amount))
+    return family

@@ -1,0 +1,31 @@
+"""Why an operation was not carried out. Each message is one sentence with the cause and the mend."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class Refusal(Exception):
+    pass
+
+
+class Unknown(Refusal):
+    """There is no such thing."""
+
+    @classmethod
+    def among(cls, what: str, name: str, known: Iterable[str]) -> "Unknown":
+        names = sorted(known)
+        close = difflib.get_close_matches(name[:100], names, n=1)
+        mend = f"did you mean {close[0]}?" if close else f"use one of {', '.join(names)}." if names else "none exists."
+        return cls(f"There is no {what} named {name[:100]!r}; {mend}")
+
+
+class NotNow(Refusal):
+    """It exists, but the request makes no sense in its present state."""
+
+
+class Invalid(Refusal):
+    """The input is wrong. `fields` has the messages by field, nested ones as `rate_limit.burst`."""
+
+    def __init__(self, fields: dict[str, list[str]]) -> None:
+        super().__init__(" ".join(f"{field}: {messages[0]}" for field, messages in fields.items()))
+        self.fields = fields

@@ -1,0 +1,23 @@
+"""Values pushed to an `Inbound` source. They are in SQL before the answer, so they outlive Redis."""
+
+from operator_app import registry
+from operator_app.models import InboundValue
+from operator_app.operations.errors import Invalid, Unknown
+from operator_app.operations.inputs import Push
+from operator_app.operations.publishing import deciding
+from operator_app.store.fetching import encode_value
+
+
+def push(source: str, pushed: Push) -> str:
+    inbound = [name for name, declared in registry.external_sources().items() if declared.type == "inbound"]
+    if source not in inbound:
+        raise Unknown.among("inbound source", source, inbound)
+    try:
+        text = "" if pushed.value is None else encode_value(pushed.value, source, pushed.key)
+    except ValueError as error:
+        raise Invalid({"value": [str(error)]}) from None
+    with deciding() as version:
+        InboundValue.objects.update_or_create(
+            source=source, key=pushed.key, defaults={"value": text, "version": version}
+        )
+    return "The value is stored." if text else "The key is removed."

@@ -1,0 +1,117 @@
+"""What people send, checked the same way at every door."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from operator_app.models import AuditEntry
+from operator_app.operations.errors import Invalid
+from operator_app.operations.reports import ObjectState
+
+MOST_BYTES = 256 * 1024
+MOST_DEPTH = 32
+
+
+def _storable(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("It may not hold a NUL character")
+    return text
+
+
+def _shallow(value: Any) -> Any:
+    level = [value]
+    for _ in range(MOST_DEPTH + 1):
+        containers = [part for part in level if isinstance(part, dict | list)]
+        if not containers:
+            return value
+        level = [part for one in containers for part in (one.values() if isinstance(one, dict) else one)]
+    raise ValueError(f"It is nested past the depth limit of {MOST_DEPTH} levels")
+
+
+Text: TypeAlias = Annotated[str, Field(max_length=1000), AfterValidator(_storable)]
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class Reasoned(Input):
+    reason: Text | None = None
+    """For the audit list."""
+
+
+class Switch(Reasoned):
+    enabled: bool
+
+
+class NewRate(Input):
+    burst: int = Field(ge=1, le=1_000_000)
+    per_second: float = Field(ge=0.0001, le=1_000_000)
+
+
+class RateLimitChange(Reasoned):
+    rate_limit: NewRate | None
+    """Null restores the code's."""
+
+
+class Push(Input):
+    key: Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_storable)]
+    value: Annotated[Any, AfterValidator(_shallow)]
+    """Any JSON, nested up to 32 levels. Null removes the key."""
+
+
+class Paging(Input):
+    limit: int = Field(default=100, ge=1, le=1000)
+    cursor: Text = ""
+    """Taken from `next`."""
+
+
+class Search(Paging):
+    search: Text = ""
+    """Any part of the key, in either case."""
+
+
+class ObjectFilter(Search):
+    state: ObjectState | None = None
+    namespace: Text = ""
+
+
+class AuditFilter(Paging):
+    cursor: Annotated[str, Field(pattern=r"^[0-9]{0,18}$")] = ""
+    controller: Text = ""
+    target: Text = ""
+    user: Text = ""
+    action: Literal[*AuditEntry.Action.values] | None = None  # type: ignore[valid-type]
+
+
+class Key(Input):
+    key: Text
+
+
+_I = TypeVar("_I", bound=Input)
+_MESSAGES = {
+    "missing": "This field is required",
+    "extra_forbidden": "There is no such field",
+    "model_type": "Input should be a JSON object",
+}
+
+
+def from_json(shape: type[_I], data: Any) -> _I:
+    return _checked(shape, data, strict=True)
+
+
+def from_text(shape: type[_I], fields: Mapping[str, Any]) -> _I:
+    """From a query string or a form, where a number is text and an empty field is one left out."""
+    return _checked(shape, {name: value for name, value in fields.items() if value != ""}, strict=False)
+
+
+def _checked(shape: type[_I], data: Any, *, strict: bool) -> _I:
+    try:
+        return shape.model_validate(data, strict=strict)
+    except ValidationError as failure:
+        fields: dict[str, list[str]] = {}
+        for error in failure.errors(include_input=False)[:20]:
+            message = _MESSAGES.get(error["type"], error["msg"].removeprefix("Value error, "))
+            fields.setdefault(".".join(map(str, error["loc"]))[:100] or "body", []).append(f"{message}.")
+        raise Invalid(fields) from None

@@ -1,0 +1,197 @@
+"""What the operations answer. REST, its OpenAPI schema and `--json` have exactly these fields."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Any, Generic, Literal, TypeAlias, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict
+
+SourceState: TypeAlias = Literal["syncing", "synced", "failing", "absent", "idle", "disabled"]
+# The worst first.
+ObjectState: TypeAlias = Literal[
+    "stalled", "retrying", "blocked", "throttled", "paused", "waiting", "queued", "running", "ready"
+]
+Health: TypeAlias = Literal["error", "warning", "ok"]
+OBJECT_STATES: tuple[ObjectState, ...] = get_args(ObjectState)
+HEALTHS: tuple[Health, ...] = get_args(Health)
+NO_NAMESPACE = "-"
+
+T = TypeVar("T")
+
+
+def moment(milliseconds: float | str) -> datetime:
+    return datetime.fromtimestamp(float(milliseconds) / 1000, UTC)
+
+
+class Report(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class Page(Report, Generic[T]):
+    results: list[T]
+    next: str | None
+    """Where the next page is, or null on the last."""
+
+
+def page_of(rows: Sequence[T], limit: int, cursor: Callable[[T], str]) -> Page[T]:
+    """`rows` holds more than `limit` if there is a next page, whose cursor is then in `next`."""
+    return Page(results=list(rows[:limit]), next=cursor(rows[limit - 1]) if len(rows) > limit else None)
+
+
+class Message(Report):
+    detail: str
+
+
+class Decision(Report):
+    user: str
+    reason: str
+    at: datetime
+
+
+class Rate(Report):
+    burst: int
+    per_second: float
+
+
+class Source(Report):
+    controller: str
+    name: str
+    type: Literal["kind", "polling", "each", "inbound"]
+    role: Literal["primary", "owned", "used"]
+    on_demand: bool
+    selector: str
+    enabled: bool
+    """What was asked for. `state` is what is so."""
+    synced: bool
+    state: SourceState
+    error: str | None
+    objects: int
+    watermarks: dict[str, str]
+    """By namespace; `-` for a watch of the whole cluster."""
+    holder: str | None
+    """The informer that holds its lease."""
+    last_contact: datetime | None
+    switched: Decision | None
+
+
+class Controller(Report):
+    name: str
+    ready: bool
+    """Whether its gate is open."""
+    blocked_by: list[str]
+    health: Health
+    """The worst state of the controller, its sources and its objects."""
+    why: str
+    revision: str
+    rate_limit: Rate
+    rate_limit_override: Decision | None
+    counts: dict[ObjectState, int] | None
+    """Null while Redis cannot be read."""
+    oldest_queued_seconds: float | None
+
+
+class Object(Report):
+    controller: str
+    namespace: str
+    """`-` for none."""
+    name: str
+    state: ObjectState
+    why: str
+    next_run: datetime | None
+    """When it runs if nothing changes. Null if that is up to a person, a source or a change."""
+    last_run: datetime | None
+    fight: str | None
+    """The rival, the object and the fields."""
+
+
+class Reference(Report):
+    source: str
+    key: str | None
+    """Its key in that source's cache, unless it stands for many."""
+    description: str
+
+
+class Cause(Report):
+    what: str
+    source: str | None
+    key: str | None
+    writer: str | None
+
+
+class Run(Report):
+    at: datetime
+    seconds: float
+    outcome: str
+    attempt: int
+    causes: list[Cause]
+    writes: list[str]
+    message: str
+    traceback: str
+
+
+class Bucket(Rate):
+    level: float
+
+
+class ObjectDetail(Object):
+    paused: Decision | None
+    paused_by_annotation: bool
+    failures: int
+    bucket: Bucket
+    children: list[Reference]
+    """Up to 200 of each kind."""
+    reads: list[Reference]
+    """Up to 200."""
+    history: list[Run]
+    """The last 20 runs, newest first."""
+
+
+class Pause(Decision):
+    namespace: str
+    name: str
+
+
+class CacheKey(Report):
+    key: str
+
+
+class CacheEntry(CacheKey):
+    value: Any
+
+
+class AuditEntry(Decision):
+    id: int
+    action: str
+    controller: str
+    target: str
+
+
+class Process(Report):
+    id: str
+    role: str
+    revision: str
+    started: datetime
+    slots: int | None
+    busy: int | None
+    problem: str | None
+
+
+class Minute(Report):
+    at: datetime
+    runs: int
+    errors: int
+    """How many of the runs failed."""
+
+
+class Status(Report):
+    health: Health
+    problems: list[str]
+    """What is wrong with the operator as a whole."""
+    controllers: list[Controller]
+    """The worst first."""
+    sources: list[Source]
+    """Those that are neither synced nor idle."""
+    objects: list[Object]
+    """A few of each controller's stalled, retrying and throttled ones."""
+    processes: list[Process]
+    activity: list[Minute]

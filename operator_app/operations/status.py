@@ -1,0 +1,87 @@
+"""The whole operator at a glance, problems first."""
+
+from collections.abc import Iterator
+
+from operator_app.models import Installation
+from operator_app.operations import reports
+from operator_app.operations.controllers import list_controllers
+from operator_app.operations.inputs import ObjectFilter
+from operator_app.operations.objects import list_objects
+from operator_app.operations.snapshot import Snapshot
+from operator_app.operations.sources import list_sources
+from operator_app.store import views
+from operator_app.store.connection import store
+
+MINUTES = 30
+OBJECTS_PER_STATE = 3
+_TROUBLED: tuple[reports.ObjectState, ...] = ("stalled", "retrying", "throttled")
+
+
+def get_status(snapshot: Snapshot) -> reports.Status:
+    found = problems(snapshot)
+    controllers = sorted(list_controllers(snapshot), key=lambda one: (reports.HEALTHS.index(one.health), one.ready))
+    return reports.Status(
+        health="error" if found else controllers[0].health,
+        problems=found,
+        controllers=controllers,
+        sources=[
+            source
+            for controller in controllers
+            for source in list_sources(snapshot, controller.name)
+            if source.state not in ("synced", "idle") and (source.state != "absent" or not source.on_demand)
+        ],
+        objects=[
+            troubled
+            for state in _TROUBLED
+            for one in controllers
+            if one.counts and one.counts[state]
+            for troubled in list_objects(snapshot, one.name, ObjectFilter(state=state, limit=OBJECTS_PER_STATE)).results
+        ],
+        processes=sorted(_processes(snapshot), key=lambda process: (process.role, process.id)),
+        activity=_activity(snapshot),
+    )
+
+
+def problems(snapshot: Snapshot) -> list[str]:
+    """What is wrong with the operator as a whole."""
+    found = [snapshot.code_problem] if snapshot.code_problem else []
+    if not snapshot.plans and not found:
+        found.append("No controller is declared. Add an operators.py to an installed app, or set OPERATOR_MODULES.")
+    if snapshot.outage:
+        return [f"No Redis, so nothing runs. Switches and pauses are still stored. {snapshot.outage}", *found]
+    if not snapshot.processes("informer"):
+        found.append("No informer is running, so changes go unseen and nothing runs. Start `manage.py runinformers`.")
+    if not snapshot.processes("worker"):
+        found.append("No worker is running, so nothing is reconciled. Start a Celery worker.")
+    ours = Installation.objects.values_list("identity", flat=True).first()
+    if snapshot.state.get("database") not in (None, ours and ours.hex) and snapshot.processes("informer"):
+        found.append("The informers use another database, so decisions made here do nothing. Correct DATABASE_URL.")
+    return found + [f"The {one.role} {one.id} reports: {one.problem}" for one in _processes(snapshot) if one.problem]
+
+
+def _processes(snapshot: Snapshot) -> Iterator[reports.Process]:
+    for identity, facts in snapshot.state["processes"].items():
+        yield reports.Process(
+            id=identity,
+            role=facts["role"],
+            revision=facts["revision"],
+            started=reports.moment(facts["started"] * 1000),
+            slots=facts.get("slots"),
+            busy=facts.get("busy"),
+            problem=facts.get("problem") or None,
+        )
+
+
+def _activity(snapshot: Snapshot) -> list[reports.Minute]:
+    if "epoch" not in snapshot.state:
+        return []
+    this_minute = int(snapshot.now // 60_000)
+    minutes = range(this_minute - MINUTES + 1, this_minute + 1)
+    return [
+        reports.Minute(
+            at=reports.moment(minute * 60_000),
+            runs=sum(counts.values()),
+            errors=sum(amount for field, amount in counts.items() if field.endswith("|errors")),
+        )
+        for minute, counts in zip(minutes, views.activity(store(), minutes), strict=True)
+    ]

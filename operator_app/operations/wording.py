@@ -1,0 +1,33 @@
+"""Small pieces of the sentences that people read."""
+
+from operator_app.operations import reports
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{max(seconds, 0) * 1000:.0f} ms"
+    for limit, unit, size in ((120, "s", 1), (7200, "min", 60), (172800, "h", 3600)):
+        if seconds < limit:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds / 86400:.0f} days"
+
+
+def sentence(text: str) -> str:
+    text = text.strip()
+    return text if text.endswith((".", "?", "!")) else f"{text}."
+
+
+def by_whom(decision: reports.Decision | None) -> str:
+    """Such as " by alice (migrating)"."""
+    if decision is None:
+        return ""
+    return f" by {decision.user} ({decision.reason})" if decision.reason else f" by {decision.user}"
+
+
+def rate(limit: reports.Rate) -> str:
+    return f"{limit.burst} at once, then {limit.per_second:g} a second"
+
+
+def cause(woke: reports.Cause) -> str:
+    """Such as "ConfigMap default/bowl changed by kubectl-edit"."""
+    return " ".join(filter(None, [woke.source, woke.key, woke.what, woke.writer and f"by {woke.writer}"]))
