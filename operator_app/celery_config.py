@@ -1,9 +1,10 @@
 """Celery settings for an app that exists only to run the operator."""
 
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, quote, urlsplit
 
 from operator_app.conf import settings
+from operator_app.store.address import read_sentinels
 
 
 def celery_config() -> dict[str, Any]:
@@ -17,23 +18,28 @@ def celery_config() -> dict[str, Any]:
         # Outside the operator's state, so that it is never swept away with an old epoch.
         "global_keyprefix": f"{settings().prefix}:celery:",
     }
+    tls = None
     if url.startswith("sentinel://"):
-        query = dict(pair for part in url.split(";") for pair in parse_qsl(urlsplit(part).query))
-        url = ";".join(part.partition("?")[0] for part in url.split(";"))
-        options["master_name"] = settings().sentinel_master
-        options["sentinel_kwargs"] = {"password": query.get("sentinel_password"), "socket_timeout": 1}
+        found = read_sentinels(url)
+        login = ":".join(quote(word or "", safe="") for word in (found.username, found.password))
+        hosts = (f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for host, port in found.hosts)
+        url = ";".join(f"sentinel://{f'{login}@' if found.password else ''}{host}/{found.db}" for host in hosts)
+        options |= {"master_name": settings().sentinel_master, "sentinel_kwargs": found.options}
+        tls = found.tls or None
     elif url.startswith("rediss://"):
         # Left to itself, Celery would not check the server's certificate.
         query = dict(parse_qsl(urlsplit(url).query))
         url += "" if "ssl_cert_reqs" in query else f"{'&' if query else '?'}ssl_cert_reqs=required"
     return {
         "broker_url": url.replace("unix://", "redis+socket://", 1),
+        "broker_use_ssl": tls,
         "broker_transport_options": options,
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,
         "broker_channel_error_retry": True,
         "task_default_queue": settings().queue,
         "task_ignore_result": True,
+        "worker_consumer": "operator_app.consumer:EagerConsumer",
         "worker_enable_remote_control": False,
         "worker_hijack_root_logger": False,
         "worker_redirect_stdouts": False,

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings as django_settings
 
@@ -118,7 +119,17 @@ def _redis_url(value: Any) -> str:
     # The value is not repeated, since it may hold a password.
     if not re.match(r"(redis|rediss|unix|sentinel)://", str(value)):
         raise ValueError("must start with redis://, rediss://, unix:// or sentinel://")
+    if not str(value).startswith("unix:") and not all(map(_is_server_url, str(value).strip(";").split(";"))):
+        raise ValueError("is malformed; write redis://:PASSWORD@HOST:PORT/NUMBER, with the password percent-encoded")
     return str(value)
+
+
+def _is_server_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url.strip())
+        return parts.port != 0 and not parts.fragment and bool(re.fullmatch(r"/?\d*/?", parts.path))
+    except ValueError:
+        return False
 
 
 def _address(value: Any) -> tuple[str, int]:

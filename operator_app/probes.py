@@ -18,8 +18,9 @@ def serve_probes(live: Probe, ready: Probe) -> None:
     address = settings().probe_address
     if address is None:
         return
+    host, port = address[0].strip("[]"), address[1]
     try:
-        listener = socket.create_server(address)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise ConfigurationError(
             f"The probes cannot listen on {address[0]}:{address[1]} ({error.strerror}); change OPERATOR_PROBE_ADDRESS."

@@ -3,9 +3,11 @@
 import os
 import secrets
 import sys
+import weakref
 from typing import TYPE_CHECKING, Any
 
 from celery import shared_task, signals
+from django.db import connections
 from kombu import Exchange, Queue
 
 from operator_app.authoring.errors import ConfigurationError
@@ -13,6 +15,9 @@ from operator_app.conf import settings
 
 if TYPE_CHECKING:
     from operator_app.reconciling.doorman import Doorman
+
+# How long a dead worker's queue, and any message in it, stays with the broker.
+QUEUE_EXPIRES = 60
 
 _doorman: "Doorman | None" = None
 
@@ -22,7 +27,8 @@ _doorman: "Doorman | None" = None
 def drain(worker: str, main_pid: int) -> None:
     from operator_app.reconciling.runner import Runner
 
-    if not Runner(worker).drain() and os.getpid() != main_pid:
+    is_child = os.getpid() != main_pid
+    if not Runner(worker, expendable=is_child).drain() and is_child:
         # Only the end of its process stops a hung call. The prefork pool starts another.
         os._exit(1)
 
@@ -37,18 +43,27 @@ def _take_part(instance: Any, **_: Any) -> None:
     app = instance.app
     chosen = app.amqp.queues._consume_from
 
+    declared_on: weakref.WeakSet[Any] = weakref.WeakSet()
+
     def ring() -> None:
         assert _doorman is not None
-        # The limits are far above a time slice plus any run; they only keep a project's own default from applying.
-        app.send_task(
-            drain.name,
-            (_doorman.member.id, os.getpid()),
-            queue=queue,
-            retry=False,
-            ignore_result=True,
-            time_limit=10**6,
-            soft_time_limit=10**6,
-        )
+        with app.producer_or_acquire() as producer:
+            # A channel learns the expiry from the declaration, which Celery would repeat for every message.
+            if producer.channel not in declared_on:
+                queue(producer.channel).declare()
+                declared_on.add(producer.channel)
+            # The limits are far above any run; they only keep a project's own default from applying.
+            app.send_task(
+                drain.name,
+                (_doorman.member.id, os.getpid()),
+                queue=queue,
+                producer=producer,
+                declare=[],
+                retry=False,
+                ignore_result=True,
+                time_limit=10**6,
+                soft_time_limit=10**6,
+            )
 
     def load() -> Load:
         requests = list(state.requests.copy().values())
@@ -58,22 +73,27 @@ def _take_part(instance: Any, **_: Any) -> None:
     try:
         if chosen is not None and settings().queue not in chosen:
             return
-        _doorman = Doorman(ring, load)
+        _doorman = Doorman(ring, load, _database_identity)
     except ConfigurationError as error:
         # Celery logs and ignores any ordinary exception in a signal handler.
         print(error, file=sys.__stderr__)
         raise SystemExit(1) from None
     name = f"{settings().queue}.{secrets.token_hex(6)}"
-    # In Redis a queue is only a list, and a declaration would outlive the worker.
-    is_redis = app.connection_for_write().transport.driver_type == "redis"
-    queue = Queue(
-        name,
-        Exchange(name if not is_redis else "", auto_delete=True),
-        name,
-        auto_delete=not is_redis,
-        no_declare=is_redis,
-    )
-    app.amqp.queues.select_add(queue)
+    queue = app.amqp.queues.select_add(Queue(name, routing_key=name, expires=QUEUE_EXPIRES))
+    # Celery has just put it on the default exchange, where its binding would outlive the worker.
+    queue.exchange = Exchange("")
+
+
+def _database_identity() -> str | None:
+    from operator_app.models import Installation
+
+    try:
+        found = Installation.objects.filter(pk=1).first()
+    except Exception:  # Whatever SQL does, a worker goes on.
+        return None
+    finally:
+        connections.close_all()
+    return found.identity.hex if found else None
 
 
 @signals.worker_ready.connect

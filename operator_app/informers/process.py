@@ -24,13 +24,14 @@ from operator_app.store import upkeep
 from operator_app.store.connection import store
 from operator_app.store.errors import NoState, StoreError
 from operator_app.store.feeding import Assignment
-from operator_app.store.membership import LEASES, Refused, new_token
+from operator_app.store.membership import DATABASE_PATIENCE, LEASES, Refused, new_token
 from operator_app.store.plans import source_id
 
 logger = logging.getLogger(__name__)
 
 TICK = 0.25
 STALLED_AFTER = 30.0
+PUBLISHING_STALLED_AFTER = 300.0
 
 # Brings SQL's decisions into Redis. Returns the database's identity, and whether they are in force.
 Publish: TypeAlias = Callable[[], tuple[str, bool]]
@@ -49,7 +50,10 @@ class Informer:
         self._stopping = False
         self._nudge = threading.Event()
         self._ticked = time.monotonic()
+        self._published = time.monotonic()
+        self._asked_database = threading.Event()
         self._joined = False
+        self._failing = ""
         self._redis = Trouble(logger, "Redis")
         self._cluster = Trouble(logger, "The cluster")
         self._database = Trouble(logger, "The database")
@@ -74,8 +78,8 @@ class Informer:
                 self._member.leave()
 
     def _keep_beating(self) -> None:
-        # A predecessor with another database that was killed just now still looks alive for one lease.
-        give_up = time.monotonic() + LEASES["informer"] + 2
+        self._asked_database.wait(DATABASE_PATIENCE)
+        refused_since = None
         while not self._stopping:
             self._ticked = time.monotonic()
             self._nudge.clear()
@@ -87,11 +91,15 @@ class Informer:
                 )
             except StoreError as error:
                 self._joined = False
-                if isinstance(error, Refused) and self._ticked > give_up:
+                refused_since = (refused_since or self._ticked) if isinstance(error, Refused) else None
+                # A predecessor that was killed just now still looks alive for one lease.
+                if refused_since and self._ticked - refused_since > max(LEASES.values()) + 2:
                     raise
+                if refused_since:
+                    self._hold({})
                 self._redis.report(error)
             else:
-                self._joined = True
+                self._joined, self._failing, refused_since = True, reply.get("failing", ""), None
                 self._redis.clear()
                 self._hold({sid: Assignment.of(held) for sid, held in reply.get("held", {}).items()})
             self._nudge.wait(TICK)
@@ -123,38 +131,41 @@ class Informer:
     def _keep_publishing(self) -> None:
         settled = False
         while not self._stopping:
-            was_settled = settled
+            was_settled, self._published = settled, time.monotonic()
             try:
                 database, settled = self._publish()
             except StoreError:
                 settled = False
             except Exception as error:  # Whatever SQL does, the last known switches stay in force.
                 self._database.report(error)
+                self._asked_database.set()
                 time.sleep(1)
             else:
                 self._database.clear()
                 if database != self._member.database or settled != was_settled:
                     self._member.database = database
                     self._nudge.set()
+                self._asked_database.set()
             time.sleep(0.5 if settled else 0.05)
 
     def _keep_tidying(self) -> None:
-        swept_epoch, check_at = None, 0.0
+        swept_epoch, sweep_at = None, 0.0
         while not self._stopping:
             more = False
             try:
-                if self._joined:
-                    more = upkeep.tidy(store())
-                    if swept_epoch != (epoch := store().last_epoch):
-                        upkeep.delete_old_state(store())
-                        swept_epoch = epoch
-                    if time.monotonic() > check_at:
-                        check_at = time.monotonic() + 30
-                        store().check()
+                epoch = store().last_epoch
+                # A Redis that is full of old state refuses the heartbeat, so this cannot wait for one.
+                shut_out = not self._joined and self._redis.message and time.monotonic() > sweep_at
+                if shut_out or (self._joined and epoch != swept_epoch):
+                    sweep_at = time.monotonic() + 5
+                    upkeep.delete_old_state(store())
+                    swept_epoch = epoch
+                more = self._joined and upkeep.tidy(store())
             except NoState:
                 pass
             except StoreError as error:
-                logger.warning("Upkeep: %s", error)
+                if self._joined:
+                    logger.warning("Upkeep: %s", error)
                 time.sleep(1)
             # Even with more to do, the pause lets live changes through.
             time.sleep(0.01 if more else TICK)
@@ -162,6 +173,8 @@ class Informer:
     def _liveness(self) -> str:
         if time.monotonic() - self._ticked > STALLED_AFTER:
             return f"The heartbeat has not run for {STALLED_AFTER:g} s."
+        if time.monotonic() - self._published > PUBLISHING_STALLED_AFTER:
+            return f"A query of the database has hung for {PUBLISHING_STALLED_AFTER:g} s."
         if not all(chore.is_alive() for chore in self._chores):
             return "A thread of the informer has died."
         return next(filter(None, (holder.stall() for holder in list(self._holders.values()))), "")
@@ -169,4 +182,6 @@ class Informer:
     def _readiness(self) -> str:
         if not self._joined:
             return self._redis.message or "It has not reached Redis yet."
-        return "" if self._member.cluster else self._cluster.message or "It has not reached the API server yet."
+        if not self._member.cluster:
+            return self._cluster.message or "It has not reached the API server yet."
+        return self._failing

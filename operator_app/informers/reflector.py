@@ -75,7 +75,7 @@ class Reflector:
         self._watch: Watch | None = None
         self._watermark = ""
         self._synced = False
-        self._failures = 0
+        self._failures = self._store_failures = 0
         self._expired = False
         self._progressed = time.monotonic()
         self._relist_at = time.monotonic() + random.uniform(*RELIST_SECONDS)
@@ -103,7 +103,9 @@ class Reflector:
             try:
                 self._reflect()
             except StoreError:
-                self._stopped.wait(0.25)
+                # A Redis that is nearly full may fail every list halfway, and each costs the API server.
+                self._store_failures += 1
+                self._stopped.wait(backoff(self._store_failures, first=0.25, longest=4))
             except Exception as error:
                 self._recover(error)
 
@@ -137,8 +139,11 @@ class Reflector:
             self._relist()
             target = self._server_version() if time.monotonic() - started > QUIET else self._watermark
         while not (self._synced or self._has_reached(target) or self._stopped.is_set()):
+            before = self._watermark
             if self._follow(1, target) >= QUIET:
                 break
+            if self._watermark == before:  # Something ends every watch at once.
+                self._stopped.wait(QUIET)
         while not self._stopped.is_set():
             seconds, started = random.randint(*WATCH_SECONDS), time.monotonic()
             self._follow(seconds, self._watermark)
@@ -197,7 +202,7 @@ class Reflector:
                     self._raise_flag(target)
             finally:
                 if self._synced and time.monotonic() - opened > 2:
-                    self._failures = 0
+                    self._failures = self._store_failures = 0
         return time.monotonic() - self._progressed
 
     def _raise_flag(self, target: str) -> None:

@@ -17,7 +17,9 @@ from operator_app.pacing import Trouble
 from operator_app.probes import serve_probes
 from operator_app.reconciling.runner import hung_runs
 from operator_app.runtime import kube, new_member
-from operator_app.store.errors import StoreError
+from operator_app.store.connection import store
+from operator_app.store.errors import StoreError, Unfit
+from operator_app.store.membership import DATABASE_PATIENCE
 
 logger = logging.getLogger(__name__)
 
@@ -35,10 +37,14 @@ class Load(NamedTuple):
 
 
 class Doorman:
-    def __init__(self, ring: Callable[[], None], load: Callable[[], Load]) -> None:
+    def __init__(self, ring: Callable[[], None], load: Callable[[], Load], identify: Callable[[], str | None]) -> None:
+        """`identify` returns the identity of this process's database, or None if it cannot be read."""
         self.member = new_member("worker")
         self._ring = ring
         self._load = load
+        self._identify = identify
+        self._identifying: threading.Thread | None = None
+        self._started = False
         self._draining = False
         self._joined = False
         self._ticked = time.monotonic()
@@ -46,9 +52,16 @@ class Doorman:
         self._unanswered_since: float | None = None
         self._trouble = Trouble(logger, "Worker")
         self._broker = Trouble(logger, "The Celery broker")
+        try:
+            store().check()
+        except Unfit as error:
+            raise ConfigurationError(str(error)) from None
+        except StoreError as error:
+            self._trouble.report(error)
         serve_probes(self._liveness, self._readiness)
 
     def start(self) -> None:
+        self._ticked, self._started = time.monotonic(), True
         threading.Thread(target=self._work, name="doorman", daemon=True).start()
 
     def answered(self) -> None:
@@ -64,6 +77,7 @@ class Doorman:
             self.member.leave()
 
     def _work(self) -> None:
+        self._ask_database().join(DATABASE_PATIENCE)
         while not self._draining:
             self._ticked = time.monotonic()
             try:
@@ -71,15 +85,32 @@ class Doorman:
             except (StoreError, ApiError, ConfigurationError) as error:
                 self._joined, self._unanswered_since = False, None
                 self._trouble.report(error)
+                if isinstance(error, StoreError):
+                    self._ask_database()
                 time.sleep(max(0.5, min(getattr(error, "retry_after", None) or 0, 10)))
         self.leave()
+
+    def _ask_database(self) -> threading.Thread:
+        """In a thread, so that a database that hangs cannot cost the lease."""
+
+        def ask() -> None:
+            self.member.database = self._identify() or self.member.database
+
+        if not (self._identifying and self._identifying.is_alive()):
+            self._identifying = threading.Thread(target=ask, name="identify", daemon=True)
+            self._identifying.start()
+        return self._identifying
 
     def _attend(self) -> None:
         """One heartbeat, then listen until the next."""
         self.member.cluster = self.member.cluster or kube().cluster_identity()
         load = self._load()
         facts = {"slots": load.slots, "busy": load.ours, "hung": hung_runs(), "problem": self._liveness()}
-        due = self.member.beat(facts)["due"]
+        reply = self.member.beat(facts)
+        due = reply["due"]
+        # If the database was replaced, it is this worker's old identity that keeps the informers out.
+        if reply["alone"] or not self.member.database:
+            self._ask_database()
         self._joined = True
         self._trouble.clear()
         until = time.monotonic() + BEAT_EVERY
@@ -109,7 +140,7 @@ class Doorman:
 
     def _liveness(self) -> str:
         now, load = time.monotonic(), self._load()
-        if now - self._ticked > STALLED_AFTER and not self._draining:
+        if now - self._ticked > STALLED_AFTER and self._started and not self._draining:
             return f"The heartbeat has not run for {STALLED_AFTER:g} s."
         if self._unanswered_since and now - self._unanswered_since > STALLED_AFTER and load.tasks < load.slots:
             return f"Celery has not consumed a message for {STALLED_AFTER:g} s, though work is due."

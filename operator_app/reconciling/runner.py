@@ -5,6 +5,7 @@ that outlasts its timeout. A call that hangs can only be left behind, and this w
 """
 
 import ctypes
+import faulthandler
 import logging
 import sys
 import threading
@@ -12,6 +13,7 @@ import time
 import traceback
 from contextlib import suppress
 
+from django.db import Error as DatabaseError
 from django.db import close_old_connections, connections
 
 from operator_app import registry
@@ -22,7 +24,7 @@ from operator_app.runtime import build
 from operator_app.store.connection import store
 from operator_app.store.errors import NoState, StoreError
 from operator_app.store.membership import wait_for_bell
-from operator_app.store.runs import Claim, Claimant, Idle, Session
+from operator_app.store.runs import LEASE, Claim, Claimant, Idle, Session
 
 logger = logging.getLogger(__name__)
 
@@ -42,30 +44,54 @@ def hung_runs() -> int:
 
 
 class Runner:
-    def __init__(self, worker: str) -> None:
+    def __init__(self, worker: str, *, expendable: bool = False) -> None:
+        """`expendable`: this process is a pool's child, which is replaced if it ends."""
         self._claimant = Claimant(store(), worker, build().id)
+        self._expendable = expendable
         self._ends_at = time.monotonic() + TIME_SLICE
         self._run: Run | None = None
+        self._taken_over = False
         self._thread = threading.Thread(target=self._work, name="run", daemon=True)
 
     def drain(self) -> bool:
         """Returns False when a run was left behind, hanging."""
+        self._wind_watchdog()
         self._thread.start()
-        renewed = time.monotonic()
-        while self._thread.is_alive():
-            self._thread.join(0.25)
-            run, now = self._run, time.monotonic()
-            if run is None:
-                continue
-            if now - max(renewed, run.started) >= RENEW_EVERY:
-                renewed = now
-                self._renew(run)
-            if run.deadline and now > run.deadline and self._take_over(run):
-                self._thread.join(0.5)
-                if self._thread.is_alive():
-                    _abandoned.append(self._thread)
-                    return False
+        try:
+            self._supervise()
+        finally:
+            if self._expendable:
+                faulthandler.cancel_dump_traceback_later()
+        self._thread.join(0.5)
+        if self._thread.is_alive():
+            _abandoned.append(self._thread)
+            return False
         return True
+
+    def _supervise(self) -> None:
+        ticked, in_charge = time.monotonic(), self._thread
+        while True:
+            in_charge.join(0.25)
+            if not in_charge.is_alive():
+                if in_charge is self._thread or self._taken_over:
+                    return
+                in_charge = self._thread
+            run, now = self._run, time.monotonic()
+            if now - ticked >= RENEW_EVERY:
+                ticked = now
+                self._wind_watchdog()
+                if run:
+                    self._renew(run)
+            if run and run.deadline and now > run.deadline and in_charge is self._thread:
+                # Ending the run takes API requests, and the lease has to be renewed meanwhile.
+                in_charge = threading.Thread(target=self._take_over, args=(run,), name="timeout", daemon=True)
+                in_charge.start()
+
+    def _wind_watchdog(self) -> None:
+        """C code that hangs with the GIL stops this thread too. The watchdog needs no GIL to end the process."""
+        if self._expendable and sys.__stderr__:
+            longest = max(controller.timeout for controller in registry.controllers().values())
+            faulthandler.dump_traceback_later(min(longest, 86400) + LEASE, exit=True, file=sys.__stderr__)
 
     def _work(self) -> None:
         try:
@@ -75,7 +101,8 @@ class Runner:
         except StoreError as error:
             logger.warning("%s", error)
         finally:
-            connections.close_all()
+            with suppress(DatabaseError):
+                connections.close_all()
 
     def _claim_and_run(self) -> None:
         claim, busy_at = self._claimant.claim(), time.monotonic()
@@ -84,7 +111,10 @@ class Runner:
                 name = claim.controller
                 run = self._run = Run(registry.controllers()[name], build().plans[name], Session(store(), claim))
                 ending = run.execute()
-                close_old_connections()
+                if self._taken_over:
+                    return
+                with suppress(DatabaseError):
+                    close_old_connections()
                 busy_at = time.monotonic()
                 claim = self._finish(run, ending, self._claimant if busy_at < self._ends_at else None)
                 self._run = None
@@ -97,7 +127,17 @@ class Runner:
             claim = self._claimant.claim()
 
     def _finish(self, run: Run, ending: Ending, claimant: Claimant | None) -> Claim | Idle:
-        return run.session.finish(claimant, **report(run, ending))
+        """A finish that never lands looks like a crash, so it is tried for as long as the lease may last."""
+        arguments, give_up = report(run, ending), time.monotonic() + LEASE
+        while True:
+            try:
+                return run.session.finish(claimant, **arguments)
+            except StoreError as error:
+                if isinstance(error, NoState) or time.monotonic() > give_up:
+                    raise
+            # If it did land, so did its claim, which must not be repeated.
+            claimant = None
+            time.sleep(0.25)
 
     def _renew(self, run: Run) -> None:
         # If Redis does not answer, neither will it to the run, which therefore cannot write.
@@ -105,19 +145,16 @@ class Runner:
             if not run.session.renew():
                 run.gateway.interrupted.set()
 
-    def _take_over(self, run: Run) -> bool:
+    def _take_over(self, run: Run) -> None:
         frame = sys._current_frames().get(self._thread.ident or 0)
         frames = traceback.extract_stack(frame) if frame else []
         first = next((index + 1 for index, one in enumerate(frames) if one.name == "_call"), 0)
         stack = "It was at:\n" + "".join(traceback.format_list(frames[first:]))
-        ending = run.time_out(stack, self._interrupt)
-        if ending is None:
-            return False
-        self._run = None
-        with suppress(StoreError):
-            self._finish(run, ending, None)
-        return True
+        if ending := run.time_out(stack, self._interrupt):
+            with suppress(StoreError):
+                self._finish(run, ending, None)
 
     def _interrupt(self) -> None:
         """Raise `TimedOut` in the run's thread, as soon as that next executes Python."""
+        self._taken_over = True
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self._thread.ident or 0), ctypes.py_object(TimedOut))

@@ -5,20 +5,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
 
 import orjson
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from operator_app.authoring.errors import ConfigurationError
 from operator_app.conf import Settings, settings
-from operator_app.store.errors import Fenced, NoState, StoreError
+from operator_app.store.address import malformed, read_sentinels, without_secrets
+from operator_app.store.errors import Fenced, NoState, StoreError, Unfit
 from operator_app.store.scripts import script
 
 FORMAT = 1
 TIMEOUT = 4.0
+_CLUSTER = (
+    "is a Redis Cluster, where a script cannot move a cache and its queue in one step",
+    "use a single Redis, or Sentinel",
+)
 
 
 class Store:
@@ -26,7 +29,8 @@ class Store:
 
     def __init__(self, configuration: Settings) -> None:
         self.root = f"{configuration.prefix}:v{FORMAT}:"
-        self.address = re.sub(r"//[^;]*@|\?.*", lambda found: "//" * ("@" in found[0]), configuration.redis_url)
+        self.address = without_secrets(configuration.redis_url)
+        self._master = configuration.sentinel_master
         self._distrusted: str | None = None
         self.last_epoch: str | None = None
         options = {
@@ -39,8 +43,10 @@ class Store:
         }
         try:
             self.redis = _client(configuration, options, self._on_connect)
-        except (ValueError, TypeError) as error:
-            raise ConfigurationError(f"REDIS_URL ({self.address}) is malformed: {error}.") from None
+            pool = self.redis.connection_pool
+            pool.connection_class(**pool.connection_kwargs)  # Finds an unknown option now, without connecting.
+        except (ValueError, TypeError, redis.RedisError):
+            raise malformed(configuration.redis_url) from None
 
     def run(self, name: str, arguments: dict[str, Any], *raw: bytes | str) -> Any:
         """Run a script. Arguments that are None are left out, since Lua would read them as true."""
@@ -99,8 +105,7 @@ class Store:
 
     def _refuse_unfit(self, info: dict[str, Any]) -> None:
         if info.get("redis_mode", info.get("server_mode")) == "cluster":
-            problem = "is a Redis Cluster, where a script cannot move a cache and its queue in one step"
-            mend = "use a single Redis, or Sentinel"
+            problem, mend = _CLUSTER
         elif info.get("maxmemory_policy", "noeviction") != "noeviction":
             problem = f"evicts keys ({info['maxmemory_policy']}), which would look like deleted objects"
             mend = "set its maxmemory-policy to noeviction"
@@ -108,7 +113,7 @@ class Store:
             problem, mend = f"is version {info['redis_version']}", "use Redis 7 or later"
         else:
             return
-        raise StoreError(f"Redis at {self.address} {problem}; {mend}.")
+        raise Unfit(f"Redis at {self.address} {problem}; {mend}.")
 
     def _explained(self, error: redis.RedisError) -> StoreError:
         text = str(error).rstrip(".")
@@ -118,7 +123,14 @@ class Store:
             return Fenced("The lease is held by another process.")
         if text.startswith("NOEPOCH"):
             return NoState("Redis holds no state of this operator; start an informer.")
-        if isinstance(error, redis.ReadOnlyError) or re.search("READONLY|readonly replica|previous master", text):
+        if "not allowed in cluster mode" in text:
+            return Unfit(f"Redis at {self.address} {'; '.join(_CLUSTER)}.")
+        if isinstance(error, redis.sentinel.MasterNotFoundError):
+            mend = (
+                f"has no Sentinel that names a master {self._master!r}; "
+                "start them, or correct OPERATOR_SENTINEL_MASTER or sentinel_password in REDIS_URL"
+            )
+        elif isinstance(error, redis.ReadOnlyError) or re.search("READONLY|readonly replica|previous master", text):
             # While it follows another server its data may be replaced, with no new run_id to show for it.
             self._distrusted = self.last_epoch
             self.redis.connection_pool.disconnect(inuse_connections=False)
@@ -127,6 +139,8 @@ class Store:
             mend = "is out of memory; raise its maxmemory"
         elif isinstance(error, redis.AuthenticationError):
             mend = "refused the login; correct the password in REDIS_URL"
+        elif "CERTIFICATE_VERIFY_FAILED" in text:
+            mend = "has a certificate that is not trusted for that name; add ?ssl_ca_certs=FILE to REDIS_URL"
         elif isinstance(error, redis.ConnectionError | redis.TimeoutError):
             mend = f"is unreachable ({text}); start it or correct REDIS_URL"
         else:
@@ -138,18 +152,14 @@ def _client(configuration: Settings, options: dict[str, Any], on_connect: Any) -
     url = configuration.redis_url
     if not url.startswith("sentinel://"):
         return redis.Redis.from_url(url, redis_connect_func=on_connect, max_connections=10_000, **options)
-    # Celery's form: sentinel://:password@host:port/db;sentinel://...
-    parts = [urlsplit(part.strip()) for part in url.split(";") if part.strip()]
-    query = dict(pair for part in parts for pair in parse_qsl(part.query))
-    sentinel = redis.Sentinel(
-        [(part.hostname or "", part.port or 26379) for part in parts],
-        sentinel_kwargs={**options, "socket_timeout": 1, "password": query.get("sentinel_password")},
-    )
-    return sentinel.master_for(
+    found = read_sentinels(url)
+    return redis.Sentinel(found.hosts, sentinel_kwargs={**options, **found.options}).master_for(
         configuration.sentinel_master,
-        username=unquote(parts[0].username or "") or None,
-        password=unquote(parts[0].password or "") or None,
-        db=int(next((part.path.strip("/") for part in parts if part.path.strip("/")), 0)),
+        username=found.username,
+        password=found.password,
+        db=found.db,
+        ssl=bool(found.tls),
+        **found.tls,
         redis_connect_func=on_connect,
         max_connections=10_000,
         **options,

@@ -99,7 +99,7 @@ def secret_texts(secret: Manifest) -> set[str]:
         if isinstance(encoded, str):
             texts.add(encoded)
             with suppress(ValueError):
-                texts.add(base64.b64decode(encoded).decode().strip())
+                texts.add(base64.b64decode(encoded).decode(errors="surrogateescape").strip())
     return {text for text in texts if len(text) >= SHORTEST_SECRET}
 
 

@@ -1,5 +1,6 @@
 """What the holder of a source may do to its cache. Every call is fenced by the lease's token."""
 
+import itertools
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from operator_app.store.plans import Use
 
 # Small enough that no script holds Redis for long.
 BATCH = 100
+# Numbers the calls, so that one that timed out cannot land after a later one.
+_serials = itertools.count(1)
 
 
 @dataclass(frozen=True)
@@ -95,4 +98,4 @@ class Feed:
         with self._lock:
             if self._closed:
                 raise Fenced("This informer has let the source go.")
-            return self._store.run(name, {**self._arguments, **arguments}, *raw)
+            return self._store.run(name, {**self._arguments, "serial": next(_serials), **arguments}, *raw)

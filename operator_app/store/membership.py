@@ -15,6 +15,8 @@ from operator_app.store.errors import StoreError
 from operator_app.store.plans import Plan
 
 LEASES = {"informer": 5.0, "worker": 8.0}
+# How long a new process waits to learn whose database it has, before it tries to join without.
+DATABASE_PATIENCE = 2.0
 
 
 class Refused(StoreError):
@@ -39,24 +41,31 @@ class Member:
 
     def beat(self, facts: Mapping[str, Any], **arguments: Any) -> dict[str, Any]:
         """Stay a member for another lease. `facts` are shown to people."""
-        cluster = {"cluster": self.cluster} if self.cluster else {}
+        owner = {name: known for name, known in (("cluster", self.cluster), ("database", self.database)) if known}
         arguments |= {
             "id": self.id,
             "role": self.role,
             "build": self.build,
-            "process": orjson.dumps({**self._about, **facts, **cluster}).decode(),
+            "process": orjson.dumps({**self._about, **facts, **owner}).decode(),
             "lease": LEASES[self.role] * 1000,
             "new_epoch": secrets.token_hex(4),
             "counters": counters.take(),
-            "database": self.database,
-            **cluster,
-            **{name: self._last.get(name) for name in ("epoch", "beats", "rank")},
+            **owner,
+            **{name: self._last.get(name) for name in ("epoch", "began", "beats", "rank")},
         }
         script = f"{self.role}_beat"
         reply = orjson.loads(self._store.run(script, arguments))
         if reply.get("unknown"):
             arguments |= {"offers": self._offers, "epoch": None}
             reply = orjson.loads(self._store.run(script, arguments))
+        if reply.get("evicts"):
+            self._store.check()
+            raise StoreError(f"Redis at {self._store.address} had an eviction policy just now; keep it at noeviction.")
+        if missing := reply.get("unproven"):
+            raise StoreError(
+                f"This revision is new to the keys {self._store.root}* and cannot show that they are its own "
+                f"until it reaches its {missing}; restore that, or give each operator its own OPERATOR_PREFIX."
+            )
         if other := reply.get("refused"):
             raise Refused(
                 f"The keys {self._store.root}* in Redis at {self._store.address} belong to an operator with "

@@ -20,7 +20,7 @@ def delete_old_state(store: Store) -> None:
         while cursor != 0:
             cursor, keys = client.scan(cursor or 0, match=f"{prefix}:v*", count=500)
             # Read after the scan: an epoch that is not the current one by then never will be.
-            current = store.state_prefix().encode()
+            current = f"{store.root}e{(client.hget(f'{store.root}meta', 'epoch') or b'').decode()}:".encode()
             found = ((key, state_key.match(key)) for key in keys)
             old = [key for key, match in found if match and int(match[1]) <= FORMAT and match[0] != current]
             if old:

@@ -1,6 +1,7 @@
 -- An informer's heartbeat (see lib/members.lua), which also shares out the sources.
 -- args: also lease_token (a fresh one) and polls (the external sources whose code it has).
--- The reply adds `held`, by source id: {use, namespaces, token, wanted, enabled, undecided, primary, owners, relist}.
+-- The reply adds `held`, by source id: {use, namespaces, token, wanted, enabled, undecided, primary, owners, relist},
+-- and `failing`: why one of those that hold a gate cannot sync.
 --- uses members release
 local reply = beat()
 if not reply.epoch or not args.cluster then return cjson.encode(reply) end
@@ -14,6 +15,7 @@ for _, plan in ipairs(all_plans()) do
       declared[use.id] = entry
       if not is_off(plan, use) then
         entry.enabled = true
+        entry.gated = entry.gated or use.gated
         entry.owners = use.owned and (entry.owners or '') .. ',' .. plan.name or entry.owners
       end
       entry.primary = entry.primary or plan.primary == use.id or nil
@@ -45,7 +47,16 @@ local function acquire(sid)
   -- The flags of the last holder say nothing about this one (G1).
   set_source(sid, 'state', 'syncing')
   for field in pairs(hash(P .. 'source:' .. sid)) do
-    if string.find(field, '^state:') or string.find(field, '^error') then set_source(sid, field, false) end
+    if string.find(field, '^state:') or string.find(field, '^error') or string.find(field, '^serial:') then
+      set_source(sid, field, false)
+    end
+  end
+end
+
+local function failure_of(sid)
+  for field, state in pairs(source(sid)) do
+    local suffix = state == 'failing' and string.match(field, '^state(.*)$')
+    if suffix then return source(sid)['error' .. suffix] end
   end
 end
 
@@ -65,6 +76,8 @@ for sid, entry in pairs(declared) do
     entry.undecided = not opens_at()
     entry.wanted = is_wanted(sid)
     reply.held[sid] = entry
+    local failure = is_kind and entry.gated and failure_of(sid)
+    if failure then reply.failing = 'The source ' .. entry.use.name .. ' is failing: ' .. failure end
   end
 end
 return cjson.encode(reply)

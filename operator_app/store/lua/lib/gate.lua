@@ -88,7 +88,15 @@ local function is_wanted(sid)
   return false
 end
 
--- The fence against a deposed informer (G4).
-local function holds_source() return source(args.source).token == args.token and is_held(args.source) end
+-- The fence against a deposed informer, and against a call that its sender gave up on and has since overtaken (G4).
+local function holds_source()
+  if source(args.source).token ~= args.token or not is_held(args.source) then return false end
+  if args.scope and args.serial then
+    local field = 'serial:' .. args.scope
+    if args.serial < (tonumber(source(args.source)[field]) or 0) then return false end
+    set_source(args.source, field, args.serial)
+  end
+  return true
+end
 
 local function fenced() return redis.error_reply('FENCED the lease is held by another process') end

@@ -2,6 +2,8 @@
 -- A build is a revision with its declarations. Builds rank by when they were first seen.
 --- uses wake
 
+local OUTAGE, MOST_BUILDS = 3000, 1000
+
 local function members()
   local found = {}
   for id, text in pairs(hash(P .. 'processes')) do found[id] = cjson.decode(text) end
@@ -75,50 +77,88 @@ local function begin_epoch()
   epoch, P = args.new_epoch, ROOT .. 'e' .. args.new_epoch .. ':'
 end
 
--- Which of the cluster and the database that this state belongs to is not the caller's, if either.
-local function foreign_owner()
-  local owner = call('HMGET', META, 'cluster', 'database')
-  if owner[1] and args.cluster and not same_cluster(cjson.decode(owner[1]), args.cluster) then return 'cluster' end
-  if owner[2] and args.database and owner[2] ~= args.database then return 'database' end
+-- Which of the cluster and the database that this state belongs to is not the process's, if either.
+-- The second result names one that the process cannot reach, and so cannot compare.
+local function compare_owner(process)
+  local cluster, database = unpack(call('HMGET', META, 'cluster', 'database'))
+  if cluster and process.cluster and not same_cluster(cjson.decode(cluster), process.cluster) then return 'cluster' end
+  if database and process.database and database ~= process.database then return 'database' end
+  return nil, (cluster and not process.cluster and 'cluster') or (database and not process.database and 'database')
 end
 
-local function has_live_informer()
+local function owner_is_alive()
   for id, process in pairs(members()) do
-    if process.role == 'informer' and id ~= args.id and is_alive(id) then return true end
+    local foreign, unproven = compare_owner(process)
+    if id ~= args.id and is_alive(id) and not foreign and not unproven then return true end
   end
 end
 
--- A heartbeat. args: id, role, build, rank, process (as JSON), lease, new_epoch, counters, cluster, database,
--- epoch and beats (as last seen), offers (plans by controller; may be left out once registered).
--- Returns the reply's common part, with `refused` or `unknown` set when the caller is not a member.
-local function beat()
-  local beats = epoch and call('HINCRBY', META, 'beats', 1)
-  -- A counter that went back means that an old snapshot was loaded under the same server (G9).
-  if not epoch or (epoch == args.epoch and beats <= args.beats) then begin_epoch() end
-  local foreign = foreign_owner()
-  if foreign then
-    if args.role ~= 'informer' or has_live_informer() then
-      dismiss(args.id)
-      return {refused = foreign}
+-- Binds the state to an informer's cluster and database, and returns whether that put anyone out.
+local function take_ownership()
+  local bound = (args.database and call('HSETNX', META, 'database', args.database) or 0)
+    + (args.cluster and call('HSETNX', META, 'cluster', cjson.encode(args.cluster)) or 0)
+  if bound == 0 then return false end
+  call('DEL', P .. 'proven')
+  local changed = false
+  for id, process in pairs(members()) do
+    local foreign, unproven = compare_owner(process)
+    if id ~= args.id and (foreign or (unproven and process.build ~= args.build)) then
+      dismiss(id)
+      changed = true
     end
+  end
+  return changed
+end
+
+-- An old snapshot can be loaded with no new run_id to show for it. What the caller saw last gives it away (G9).
+local function went_back()
+  local beats = call('HINCRBY', META, 'beats', 1)
+  if epoch == args.epoch then return beats <= args.beats end
+  return args.epoch and tonumber(call('HGET', META, 'began')) < args.began
+end
+
+-- When nobody could reach Redis, the first to return must not take all workers for dead: an old revision would win.
+local function forgive_outage()
+  if epoch == args.epoch and now - (tonumber(call('HGET', META, 'beat_at')) or now) > OUTAGE then
+    for id, process in pairs(members()) do
+      if process.role == 'worker' then call('ZADD', P .. 'alive', 'GT', now + OUTAGE, id) end
+    end
+  end
+  call('HSET', META, 'beat_at', now)
+end
+
+-- A heartbeat. args: id, role, build, process (as JSON), lease, new_epoch, counters, cluster, database,
+-- epoch, began, beats and rank (as last seen), offers (plans by controller; may be left out once registered).
+-- Returns the reply's common part, or, to a caller that is not a member, one of evicts, refused, unproven and unknown.
+local function beat()
+  if (string.match(call('INFO', 'memory'), 'maxmemory_policy:(%S+)') or 'noeviction') ~= 'noeviction' then
+    call('DEL', META)  -- Keys may be missing already.
+    return {evicts = true}
+  end
+  if not epoch or went_back() then begin_epoch() end
+  local foreign, unproven = compare_owner(args)
+  if foreign and args.role == 'informer' and not owner_is_alive() then
     begin_epoch()
+    foreign = nil
+  end
+  -- With SQL or the API server down, a process is let in if its code is known to be this operator's.
+  if foreign or (unproven and not call('ZSCORE', P .. 'proven', args.build)) then
+    if call('HEXISTS', P .. 'processes', args.id) == 1 then
+      dismiss(args.id)
+      elect()
+    end
+    return {refused = foreign, unproven = unproven or nil}
   end
 
+  forgive_outage()
   local changed = false
   for _, id in ipairs(call('ZRANGEBYSCORE', P .. 'alive', '-inf', now)) do
     dismiss(id)
     changed = true
   end
-  if args.role == 'informer' then
-    if args.database then call('HSETNX', META, 'database', args.database) end
-    if args.cluster and call('HSETNX', META, 'cluster', cjson.encode(args.cluster)) == 1 then
-      for id, process in pairs(members()) do
-        if process.cluster and not same_cluster(process.cluster, args.cluster) then
-          dismiss(id)
-          changed = true
-        end
-      end
-    end
+  if args.role == 'informer' and take_ownership() then changed = true end
+  if not unproven and call('ZADD', P .. 'proven', now, args.build) == 1 then
+    call('ZREMRANGEBYRANK', P .. 'proven', 0, -MOST_BUILDS - 1)
   end
 
   local known = call('HEXISTS', P .. 'processes', args.id) == 1
@@ -130,10 +170,13 @@ local function beat()
   if not known and args.offers then
     for controller, text in pairs(args.offers) do call('HSET', P .. 'offers:' .. args.id, controller, text) end
     call('ZADD', P .. 'builds', 'LT', args.rank or now, args.build)
-    call('ZREMRANGEBYRANK', P .. 'builds', 0, -1001)
+    call('ZREMRANGEBYRANK', P .. 'builds', 0, -MOST_BUILDS - 1)
     changed = true
   end
   if changed then elect() end
   if not (known or args.offers) then return {unknown = true} end
-  return {epoch = epoch, beats = call('HINCRBY', META, 'beats', 1), rank = rank_of(args.build)}
+  return {
+    epoch = epoch, began = tonumber(call('HGET', META, 'began')), beats = call('HINCRBY', META, 'beats', 1),
+    rank = rank_of(args.build),
+  }
 end
