@@ -1,0 +1,47 @@
+"""The pinned files are in step with pyproject.toml, and complete."""
+
+import tomllib
+from importlib import metadata
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tests.support.rig import ROOT
+
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+EXTRAS = PYPROJECT["project"]["optional-dependencies"]
+TO_RUN = [*PYPROJECT["project"]["dependencies"], *EXTRAS["sandbox"], *EXTRAS["postgres"], *EXTRAS["examples"]]
+TO_TEST = [*TO_RUN, *EXTRAS["test"], *PYPROJECT["dependency-groups"]["dev"]]
+
+
+def pins(file):
+    found = {}
+    for line in (ROOT / file).read_text().splitlines():
+        if line.startswith("-r "):
+            found |= pins(line.removeprefix("-r "))
+        elif not line.startswith("#"):
+            name, version = line.split("==")
+            found[canonicalize_name(name)] = version
+    return found
+
+
+def with_dependencies(texts):
+    needed = [one for one in map(Requirement, texts) if one.name != PYPROJECT["project"]["name"]]
+    for requirement in needed:
+        for other in map(Requirement, metadata.requires(requirement.name) or ()):
+            applies = not other.marker or any(other.marker.evaluate({"extra": e}) for e in ("", *requirement.extras))
+            if applies and other not in needed:
+                needed.append(other)
+    return needed
+
+
+@pytest.mark.parametrize(("file", "declared"), [("requirements.txt", TO_RUN), ("requirements-dev.txt", TO_TEST)])
+def test_all_that_is_needed_is_pinned_within_its_range(file, declared):
+    pinned = pins(file)
+    unmet = [
+        str(needed)
+        for needed in with_dependencies(declared)
+        if (version := pinned.get(canonicalize_name(needed.name))) is None or version not in needed.specifier
+    ]
+    assert unmet == []
