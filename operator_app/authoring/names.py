@@ -3,6 +3,7 @@
 DOMAIN = "operator-app.io"
 OWNER_ANNOTATION = f"{DOMAIN}/owner"
 PAUSE_ANNOTATION = f"{DOMAIN}/paused"
+CHILDREN_PREFIX = f"children.{DOMAIN}/"
 FINALIZER_PREFIX = f"{DOMAIN}/"
 MANAGER_PREFIX = "operator-app/"
 
