@@ -1,0 +1,65 @@
+"""The primaries of every controller, and one of them."""
+
+from collections import Counter
+from typing import Any
+
+from operator_app.admin.page import Page
+from operator_app.operations import audit, controllers, inputs, objects, reports
+from operator_app.operations.snapshot import Snapshot
+
+
+class ObjectsPage(Page):
+    template = "objects.html"
+    section = "objects"
+
+    def describe(self, snapshot: Snapshot) -> dict[str, Any]:
+        query = inputs.from_text(inputs.ObjectFilter, self.query("search", "state", "namespace", "cursor"))
+        chosen = self.request.GET.get("controller", "")
+        names = [snapshot.plan(chosen).name] if chosen else list(snapshot.plans)
+        snapshot.need_redis()
+        counts: Counter[str] = Counter()
+        for name in names:
+            counts.update(controllers.count_objects(snapshot, name))
+        return {
+            "query": query,
+            "chosen": chosen,
+            "names": list(snapshot.plans),
+            "counts": dict(counts),
+            "total": counts.total(),
+            "page": _across(snapshot, names, query),
+        }
+
+
+class ObjectPage(Page):
+    template = "object.html"
+    section = "objects"
+
+    def describe(self, snapshot: Snapshot) -> dict[str, Any]:
+        plan, key = snapshot.plan(self.kwargs["controller"]), "{namespace}/{name}".format_map(self.kwargs)
+        # Without Redis there is nothing to show, but a pause can still be stored.
+        found = None if snapshot.outage else objects.get_object(snapshot, **self.kwargs)
+        mine = inputs.from_text(inputs.AuditFilter, {"controller": plan.name, "target": key, "limit": 5})
+        return {
+            "title": key,
+            "key": key,
+            "controller": plan.name,
+            "primary": plan.sources[0],
+            "object": found,
+            "decisions": audit.list_entries(mine).results,
+        }
+
+
+def _across(snapshot: Snapshot, names: list[str], query: inputs.ObjectFilter) -> reports.Page[reports.Object]:
+    """Several controllers' lists as one. Its cursor is a controller's name, a slash, and that controller's cursor."""
+    start, _, cursor = query.cursor.partition("/")
+    rows: list[reports.Object] = []
+    for name in (name for name in names if name >= start):
+        room = query.limit - len(rows)
+        part = query.model_copy(update={"cursor": cursor if name == start else "", "limit": room or 1})
+        page = objects.list_objects(snapshot, name, part)
+        if page.results and not room:
+            return reports.Page(results=rows, next=f"{name}/")
+        rows += page.results
+        if page.next:
+            return reports.Page(results=rows, next=f"{name}/{page.next}")
+    return reports.Page(results=rows, next=None)

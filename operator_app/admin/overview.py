@@ -1,0 +1,42 @@
+"""The whole operator, and one controller."""
+
+from typing import Any
+
+from operator_app.admin.chart import chart
+from operator_app.admin.page import Page
+from operator_app.operations import audit, controllers, inputs, objects, reports, sources, status
+from operator_app.operations.snapshot import Snapshot
+
+
+class OverviewPage(Page):
+    template = "overview.html"
+    section = "overview"
+
+    def describe(self, snapshot: Snapshot) -> dict[str, Any]:
+        whole = status.get_status(snapshot)
+        # With no informer every source is unsynced, and the banner has said why.
+        is_fed = bool(snapshot.processes("informer"))
+        return {
+            "health": whole.health,
+            "controllers": whole.controllers,
+            "unhealthy": sum(controller.health != "ok" for controller in whole.controllers),
+            "sources": [source for source in whole.sources if is_fed or source.state == "disabled"],
+            "objects": whole.objects,
+            "processes": whole.processes,
+            "chart": chart(whole.activity),
+        }
+
+
+class ControllerPage(Page):
+    template = "controller.html"
+    section = "overview"
+
+    def describe(self, snapshot: Snapshot) -> dict[str, Any]:
+        name = self.kwargs["controller"]
+        return {
+            "controller": controllers.get_controller(snapshot, name),
+            "declared_rate": reports.Rate.model_validate(snapshot.plan(name).rate_limit),
+            "sources": sources.list_sources(snapshot, name),
+            "pauses": objects.list_pauses(snapshot, name, inputs.from_text(inputs.Paging, self.query("cursor"))),
+            "decisions": audit.list_entries(inputs.AuditFilter(controller=name, limit=5)).results,
+        }

@@ -1,0 +1,80 @@
+"""The four entries in the admin's index and sidebar, and the pages under each."""
+
+from typing import Any, ClassVar
+
+from django.contrib import admin
+from django.db import transaction
+from django.http import HttpRequest
+from django.urls import URLPattern, path, reverse_lazy
+
+from operator_app.admin import objects, overview, sources
+from operator_app.admin.page import Page
+from operator_app.operations.access import May
+
+
+class ReadOnly(admin.ModelAdmin):
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm(May.VIEW)
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.has_perm(May.VIEW)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class Section(ReadOnly):
+    """Its model has no table, so none of Django's own pages is routed."""
+
+    pages: ClassVar[dict[str, tuple[str, type[Page]]]]
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            path(route, self._view(page), name=f"operator_app_{name}") for name, (route, page) in self.pages.items()
+        ]
+
+    def _view(self, page: type[Page]) -> Any:
+        view: Any = self.admin_site.admin_view(page.as_view(site=self.admin_site))
+        view.login_url = reverse_lazy("admin:login", current_app=self.admin_site.name)  # For LoginRequiredMiddleware.
+        # Under ATOMIC_REQUESTS, each page would hold a transaction open while it waits for Redis.
+        return transaction.non_atomic_requests(view)
+
+
+class OverviewSection(Section):
+    pages = {
+        "overview_changelist": ("", overview.OverviewPage),
+        "controller": ("<controller>/", overview.ControllerPage),
+    }
+
+
+class SourceSection(Section):
+    pages = {
+        "source_changelist": ("", sources.SourcesPage),
+        "source": ("<controller>/<source>/", sources.SourcePage),
+        "entry": ("<controller>/<source>/entry/", sources.EntryPage),
+    }
+
+
+class ObjectSection(Section):
+    pages = {
+        "object_changelist": ("", objects.ObjectsPage),
+        "object": ("<controller>/<namespace>/<name>/", objects.ObjectPage),
+    }
+
+
+class AuditSection(ReadOnly):
+    list_display = ["at", "user", "action", "controller", "target", "reason"]
+    list_display_links = None
+    list_filter = ["action", "controller", "user"]
+    search_fields = ["target", "reason", "user"]
+    search_help_text = "Searches targets, reasons and people."
+    actions = None
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        return super().changelist_view(request, {"title": "Audit list", "section": "audit", **(extra_context or {})})

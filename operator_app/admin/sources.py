@@ -1,0 +1,69 @@
+"""All sources, one source with its cache, and one entry of that cache."""
+
+import json
+from typing import Any
+
+import yaml
+
+from operator_app.admin.page import Page
+from operator_app.operations import audit, inputs, sources
+from operator_app.operations.snapshot import Snapshot
+
+
+class SourcesPage(Page):
+    template = "sources.html"
+    section = "sources"
+
+    def describe(self, snapshot: Snapshot) -> dict[str, Any]:
+        # The order ignores health, so that no row moves under the pointer.
+        return {"groups": {name: sources.list_sources(snapshot, name) for name in snapshot.plans}}
+
+
+class SourcePage(Page):
+    template = "source.html"
+    section = "sources"
+
+    def describe(self, snapshot: Snapshot) -> dict[str, Any]:
+        source = sources.get_source(snapshot, **self.kwargs)
+        query = inputs.from_text(inputs.Search, self.query("search", "cursor"))
+        mine = inputs.AuditFilter(controller=source.controller, target=source.name, limit=5)
+        return {
+            "title": source.name,
+            "source": source,
+            "query": query,
+            "cache": None if snapshot.outage else sources.list_cache(snapshot, query=query, **self.kwargs),
+            "decisions": audit.list_entries(mine).results,
+        }
+
+
+class EntryPage(Page):
+    template = "entry.html"
+    section = "sources"
+
+    def describe(self, snapshot: Snapshot) -> dict[str, Any]:
+        use = snapshot.use(**self.kwargs)
+        entry = sources.get_cached(snapshot, key=self.request.GET.get("key", ""), **self.kwargs)
+        return {
+            "title": entry.key,
+            "source": sources.get_source(snapshot, **self.kwargs),
+            "is_secret": (use.api_version, use.kind) == ("v1", "Secret"),
+            "text": _as_yaml(entry.value) if use.type == "kind" else _as_json(entry.value),
+        }
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def _as_yaml(manifest: dict[str, Any]) -> str:
+    first = {field: manifest[field] for field in ("apiVersion", "kind", "metadata") if field in manifest}
+    return yaml.dump(first | manifest, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
+
+
+def _as_json(value: Any) -> str:
+    # A pushed value may hold half of a surrogate pair, which UTF-8 cannot carry.
+    return json.dumps(value, indent=2, ensure_ascii=False).encode(errors="backslashreplace").decode()

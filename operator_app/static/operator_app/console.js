@@ -1,0 +1,95 @@
+// Keeps a console page up to date. Every action works without this file.
+"use strict";
+(() => {
+  const EVERY = 3000;
+  const PATIENCE = 20000;
+  const page = document.getElementById("op-page");
+  const stale = document.getElementById("op-stale");
+  const live = document.querySelector("#op-live input");
+  let shownAt = new Date();
+
+  // A button with another action is another button: a click meant for one must never land on the other.
+  const identity = (node) => [node.nodeName, ...["id", "name"].map((name) => node.getAttribute?.(name)),
+    node.nodeName === "BUTTON" && node.value].join();
+
+  // Changes nodes in place, so that typed text, ticks, focus and an opened traceback stay as they are.
+  function patch(old, fresh) {
+    if (!old.attributes) {
+      if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+      return;
+    }
+    for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+      const value = fresh.getAttribute(name);
+      if (name === "open" || value === old.getAttribute(name)) continue;
+      if (value === null) old.removeAttribute(name);
+      else old.setAttribute(name, value);
+    }
+    const wanted = [...fresh.childNodes];
+    const kept = new Set(wanted.map(identity));
+    let at = old.firstChild;
+    const dropUntil = (end) => {
+      while (at !== end) {
+        const gone = at;
+        at = at.nextSibling;
+        gone.remove();
+      }
+    };
+    for (const node of wanted) {
+      let match = at;
+      while (match && identity(match) !== identity(node) && (node.id || !kept.has(identity(match)))) {
+        match = match.nextSibling;
+      }
+      if (match && identity(match) === identity(node)) {
+        dropUntil(match);
+        patch(match, node);
+        at = match.nextSibling;
+      } else {
+        old.insertBefore(node, at);
+      }
+    }
+    dropUntil(null);
+  }
+
+  async function fetchPage() {
+    const options = { headers: { "X-Operator-Refresh": "1" }, redirect: "manual", signal: AbortSignal.timeout(PATIENCE) };
+    let response, text;
+    try {
+      response = await fetch(location.href, options);
+      text = await response.text();
+    } catch {
+      throw new Error("the web server does not answer");
+    }
+    if (response.type === "opaqueredirect") throw new Error("you are logged out; reload to log in");
+    const fresh = new DOMParser().parseFromString(text, "text/html").getElementById(page.id);
+    if (!fresh) throw new Error(`the web server answers ${response.status}`);
+    return fresh;
+  }
+
+  async function refresh() {
+    try {
+      const fresh = await fetchPage();
+      const selection = getSelection();
+      if (!selection.isCollapsed && page.contains(selection.anchorNode)) return; // Someone is copying an error.
+      patch(page, fresh);
+      shownAt = new Date();
+      stale.hidden = true;
+    } catch (error) {
+      stale.textContent = `This page is from ${shownAt.toLocaleTimeString()} and out of date: ${error.message}.`;
+      stale.hidden = false;
+    }
+  }
+
+  async function keepUp() {
+    if (live.checked && !document.hidden) await refresh();
+    setTimeout(keepUp, EVERY);
+  }
+
+  page.addEventListener("change", ({ target }) => {
+    if (!target.matches(".op-tick-all")) return;
+    for (const box of target.closest("table").querySelectorAll("[name=target]")) box.checked = target.checked;
+  });
+  document.documentElement.classList.add("op-scripted");
+  live.checked = !("still" in page.dataset);
+  live.parentElement.hidden = false;
+  setTimeout(keepUp, EVERY);
+})();

@@ -1,0 +1,41 @@
+"""What the admin's templates cannot say with Django's own tags."""
+
+import time
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.utils.html import format_html
+
+from operator_app.models import AuditEntry
+from operator_app.operations import status, wording
+from operator_app.operations.access import May
+from operator_app.operations.controllers import list_controllers
+from operator_app.operations.snapshot import Snapshot
+
+register = template.Library()
+register.filter(wording.duration)
+register.filter(wording.rate)
+
+
+@register.filter
+def action_label(action: str) -> str:
+    return str(AuditEntry.Action(action).label)
+
+
+@register.simple_tag(takes_context=True)
+def when(context: template.Context, moment: datetime) -> str:
+    """Such as "12 s ago". Redis's clock wrote most times, so a page that has read that clock measures by it."""
+    seconds = (context.get("now") or time.time() * 1000) / 1000 - moment.timestamp()
+    span = wording.duration(abs(seconds))
+    text = "now" if abs(seconds) < 1 else f"{span} ago" if seconds > 0 else f"in {span}"
+    return format_html('<time datetime="{0}" title="{0}">{1}</time>', moment.isoformat(timespec="seconds"), text)
+
+
+@register.inclusion_tag("operator_app/admin/parts/summary.html", takes_context=True)
+def operator_summary(context: template.RequestContext) -> dict[str, Any]:
+    """How the operator stands, for an admin's index page."""
+    if not context["user"].has_perm(May.VIEW):
+        return {}
+    snapshot = Snapshot()
+    return {"allowed": True, "problems": status.problems(snapshot), "controllers": list_controllers(snapshot)}
