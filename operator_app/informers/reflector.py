@@ -22,6 +22,7 @@ from operator_app.authoring.marks import key_of
 from operator_app.authoring.selectors import parse_selector
 from operator_app.authoring.values import Manifest
 from operator_app.conf import settings
+from operator_app.informers.gathering import Gathering
 from operator_app.informers.holder import STALLED_AFTER
 from operator_app.kube.client import Page
 from operator_app.kube.resource import Resource
@@ -131,7 +132,7 @@ class Reflector:
         """Returns when the watch has to be set up again."""
         self._synced = False
         # After a call that timed out, only Redis knows how far the cache got.
-        fields = self._feed.report(None if self._trouble.message else "syncing")
+        fields = self._feed.report("failing" if self._trouble.message else "syncing", self._trouble.message or None)
         self._watermark = "" if self._expired else fields.get(f"watermark:{self._scope}", "")
         target = self._server_version() if self._watermark else ""
         if not self._watermark or (self._watermark.isdecimal() and newer(self._watermark, target)):
@@ -193,6 +194,7 @@ class Reflector:
             if self._stopped.is_set():
                 return 0
             opened = self._progressed = time.monotonic()
+            gathering = Gathering()
             try:
                 self._raise_flag(target)
                 for events in watch:
@@ -200,6 +202,7 @@ class Reflector:
                         self._ingest(events[start : start + BATCH])
                     self._progressed = time.monotonic()
                     self._raise_flag(target)
+                    self._stopped.wait(gathering.pause_after(len(events)))
             finally:
                 if self._synced and time.monotonic() - opened > 2:
                     self._failures = self._store_failures = 0

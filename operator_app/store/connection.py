@@ -1,10 +1,12 @@
 """The connection to Redis, and the checks that each new one has to pass."""
 
+import os
 import re
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 import redis
@@ -18,10 +20,16 @@ from operator_app.store.scripts import script
 
 FORMAT = 1
 TIMEOUT = 4.0
+TRUSTED_FOR = 0.1
 _CLUSTER = (
     "is a Redis Cluster, where a script cannot move a cache and its queue in one step",
     "use a single Redis, or Sentinel",
 )
+
+
+class _Lent(NamedTuple):
+    connection: Any
+    checked: float
 
 
 class Store:
@@ -32,6 +40,8 @@ class Store:
         self.address = without_secrets(configuration.redis_url)
         self._master = configuration.sentinel_master
         self._distrusted: str | None = None
+        self._demoted_at = 0.0
+        self._at_hand: list[_Lent] = []
         self.last_epoch: str | None = None
         options = {
             "socket_timeout": TIMEOUT,
@@ -83,13 +93,33 @@ class Store:
 
     def _execute(self, *command: Any) -> Any:
         # The client's own wrapper costs more than most of our scripts do.
-        pool = self.redis.connection_pool
-        connection = pool.get_connection()
+        lent = self._borrow()
         try:
-            connection.send_command(*command)
-            return connection.read_response()
-        finally:
-            pool.release(connection)
+            lent.connection.send_command(*command)
+            answer = lent.connection.read_response()
+        except BaseException as error:
+            # Left open, the connection could hand this call's answer to the next one.
+            if not isinstance(error, redis.ResponseError):
+                lent.connection.disconnect()
+            self.redis.connection_pool.release(lent.connection)
+            raise
+        self._at_hand.append(lent)
+        return answer
+
+    def _borrow(self) -> _Lent:
+        """The pool's checks cost as much as the call, so a connection that has just passed them is used again."""
+        pool, now = self.redis.connection_pool, time.monotonic()
+        with suppress(IndexError):
+            while True:
+                lent = self._at_hand.pop()
+                if lent.connection.pid != os.getpid():
+                    continue
+                if lent.checked <= self._demoted_at:  # Only a new connection tells Redis what is distrusted.
+                    lent.connection.disconnect()
+                elif now - lent.checked < TRUSTED_FOR:
+                    return lent
+                pool.release(lent.connection)
+        return _Lent(pool.get_connection(), now)
 
     def _on_connect(self, connection: Any) -> None:
         connection.on_connect()
@@ -132,7 +162,7 @@ class Store:
             )
         elif isinstance(error, redis.ReadOnlyError) or re.search("READONLY|readonly replica|previous master", text):
             # While it follows another server its data may be replaced, with no new run_id to show for it.
-            self._distrusted = self.last_epoch
+            self._distrusted, self._demoted_at = self.last_epoch, time.monotonic()
             self.redis.connection_pool.disconnect(inuse_connections=False)
             mend = "is a read-only replica; point REDIS_URL at the master"
         elif isinstance(error, redis.exceptions.OutOfMemoryError):
