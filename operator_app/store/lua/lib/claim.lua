@@ -73,7 +73,8 @@ local function describe_run(plan, key, record, head_text)
   for index, use in ipairs(plan.sources) do
     local facts = {off = is_off(plan, use)}
     if use.type == 'kind' then
-      facts.resource, facts.dropped = source(use.id).resource, source(use.id).dropped
+      local fields = source(use.id)
+      facts.resource, facts.dropped, facts.schema = fields.resource, fields.dropped, fields.schema
     end
     if use.owned and not facts.off then
       local prefix = plan.name .. '\0' .. key .. '\0'
@@ -94,7 +95,7 @@ local function describe_run(plan, key, record, head_text)
   reply[2] = cjson.encode({
     controller = plan.name, key = key, epoch = epoch, now = now, attempt = (record.failures or 0) + 1,
     causes = record.causes, queued_for = now - record.since, memo = record.memo, unsure = record.unsure,
-    hot_for = record.hot and now - record.hot, sources = sources,
+    hot_for = is_hot(plan, record, now) and now - record.hot or nil, sources = sources,
     fresh_after = math.max(record.ended or 0, opens_at()),
   })
   return reply

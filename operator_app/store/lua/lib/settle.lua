@@ -7,14 +7,19 @@ local function bucket_of(plan)
   return override and cjson.decode(override) or plan.rate_limit
 end
 
+-- Whether the run that starts `at` continues a spell of writing against a full bucket.
+local function is_hot(plan, record, at)
+  return record.pressed and record.hot
+    and (record.rested or at - record.wrote_at <= math.max(5000, 3000 / bucket_of(plan).per_second))
+end
+
 -- Returns how long the primary has to rest, if it has kept writing against a full bucket.
 local function rest_owed(plan, record, outcome)
-  local rested = record.rested
+  local hot, rested = is_hot(plan, record, record.started), record.rested
   record.rested = nil
   if not record.pressed or (rested and not outcome.wrote) then return calm_down(record) end
   if not outcome.wrote then return end
-  local pause = math.max(5000, 3000 / bucket_of(plan).per_second)
-  if not record.hot or (not rested and record.started - record.wrote_at > pause) then
+  if not hot then
     calm_down(record)
     record.hot = now
   end

@@ -77,7 +77,6 @@ local function enqueue(plan, key, record, cause)
   record.left = left
   note_cause(record, cause)
   if cause.urgent then
-    if record.rested then record.level = nil end
     record.failures, record.crashes, record.hold = nil, nil, nil
     calm_down(record)
   end
@@ -109,7 +108,7 @@ end
 -- A running primary collects its wake-ups by transition, "<source>\0<key>\0<old>\0<new>", and strikes out the
 -- ones that it made itself. Whatever is left when it ends causes one more run (G3, G5).
 local function wake(plan, key, cause, transition)
-  if is_stopped(plan) then return end
+  if is_stopped(plan) and not cause.left then return end
   local record = load(plan.name, key)
   if not (record and record.token) then return enqueue(plan, key, record, cause) end
   local pending = P .. 'pending:' .. record.token
