@@ -115,6 +115,9 @@ class Doorman:
         self._trouble.clear()
         until = time.monotonic() + BEAT_EVERY
         due_at = time.monotonic() + due / 1000 if due >= 0 else until
+        # Only another ring tells a message that was lost from a Celery that has stopped consuming.
+        if self._unanswered_since and time.monotonic() - self._unanswered_since > RING_LOST_AFTER:
+            due_at = 0
         while (now := time.monotonic()) < until and not self._draining:
             if not self._has_room():
                 time.sleep(0.02)
@@ -143,7 +146,7 @@ class Doorman:
         if now - self._ticked > STALLED_AFTER and self._started and not self._draining:
             return f"The heartbeat has not run for {STALLED_AFTER:g} s."
         if self._unanswered_since and now - self._unanswered_since > STALLED_AFTER and load.tasks < load.slots:
-            return f"Celery has not consumed a message for {STALLED_AFTER:g} s, though work is due."
+            return f"Celery has not consumed a message for {STALLED_AFTER:g} s."
         if (hung := hung_runs()) >= MOST_HUNG_RUNS:
             return f"{hung} runs timed out and still hang; restart the worker to be rid of their threads."
         return ""
