@@ -11,7 +11,7 @@ import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http import HTTPStatus
 from io import BufferedReader
 from typing import Self
@@ -33,6 +33,7 @@ class Request:
     query: dict[str, str]
     user_agent: str
     body: bytes
+    authorization: str = field(default="", repr=False)
     namespace: str = ""
     resource: str = ""  # The plural; empty for discovery.
     name: str = ""
@@ -222,7 +223,9 @@ class FaultProxy(Listener):
                 headers = {name: value for name, value in received.items() if name.lower() not in HOP_BY_HOP}
                 url, agent = urlsplit(target), received.get("User-Agent", "")
                 query = dict(parse_qsl(url.query, keep_blank_values=True))
-                request = Request(time.monotonic(), method, url.path, query, agent, body)
+                request = Request(
+                    time.monotonic(), method, url.path, query, agent, body, received["Authorization"] or ""
+                )
                 self.requests.append(request)
 
                 for rule in self._meeting("delay", request):
@@ -304,20 +307,26 @@ class FaultProxy(Listener):
 
 
 class TcpProxy(Listener):
-    """Forwards its own `port` to the given loopback port, such as Redis's."""
+    """Forwards its own `port` to the given loopback port, such as Redis's. `traffic` is what it was sent."""
 
     def __init__(self, port: int) -> None:
+        self.traffic: list[bytes] = []
         self._target = port
+        self._frozen_word = b""
         self._flowing = threading.Event()
         self._flowing.set()
         super().__init__()
 
-    def freeze(self) -> None:
-        """Stop forwarding. Connections stay open, and what they send meanwhile arrives after `thaw`."""
+    def freeze(self, word: bytes = b"") -> None:
+        """Stop forwarding, or only where `word` passes. Connections stay open, and their bytes arrive after `thaw`."""
+        self._frozen_word = word
         self._flowing.clear()
 
     def thaw(self) -> None:
         self._flowing.set()
+
+    def has_met(self, word: bytes) -> bool:
+        return any(word in data for data in self.traffic.copy())
 
     def close(self) -> None:
         super().close()
@@ -334,7 +343,9 @@ class TcpProxy(Listener):
     def _pump(self, client: socket.socket, source: socket.socket, sink: socket.socket) -> None:
         with contextlib.suppress(OSError):
             while data := source.recv(65536):
-                self._flowing.wait()
+                self.traffic.append(data)
+                if self._frozen_word in data:
+                    self._flowing.wait()
                 if client not in self._clients:  # Cut while frozen: these bytes are lost.
                     break
                 sink.sendall(data)
