@@ -6,7 +6,7 @@ from django.apps import AppConfig
 from django.core import checks
 
 from operator_app.authoring.signals import refresh_requested
-from operator_app.checks import check_operator
+from operator_app.checks import check_operator, check_web_apps
 
 
 class OperatorConfig(AppConfig):
@@ -16,6 +16,7 @@ class OperatorConfig(AppConfig):
 
     def ready(self) -> None:
         checks.register(check_operator, "operator")
+        checks.register(check_web_apps)
         refresh_requested.connect(_refresh)
         # A worker needs no autodiscovery to find the task, and other processes are spared Celery's memory.
         if "celery" in sys.modules:

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from django.core.checks import CheckMessage, Error
+from django.apps import apps
+from django.core.checks import CheckMessage, Error, Warning
 
 from operator_app import registry
 from operator_app.authoring.controller import dependencies
@@ -11,6 +12,7 @@ from operator_app.authoring.kind import Kind
 from operator_app.conf import settings
 
 _WITHOUT_STATUS = {"ConfigMap", "Secret", "ServiceAccount"}
+_WEB_APPS = {"rest_framework.authtoken": "REST tokens", "drf_spectacular_sidecar": "the page that shows the REST API"}
 
 
 def check_operator(**_: Any) -> list[CheckMessage]:
@@ -32,3 +34,11 @@ def check_operator(**_: Any) -> list[CheckMessage]:
                     f"Controller {name!r}: {kind.kind!r} is not a kind; write it as in YAML, with a capital."
                 )
     return [Error(problem, id="operator_app.E003") for problem in problems]
+
+
+def check_web_apps(**_: Any) -> list[CheckMessage]:
+    return [
+        Warning(f"{app!r} is needed for {purpose}; add it to INSTALLED_APPS.", id="operator_app.W001")
+        for app, purpose in _WEB_APPS.items()
+        if not apps.is_installed(app)
+    ]

@@ -1,46 +1,65 @@
-"""`operator-app`: run one file as an operator, or write a new project."""
+"""`operator-app`: run one file as an operator, print its CRDs and roles, or write a new project."""
 
 import hashlib
 import os
 import re
-from argparse import ArgumentParser
+from argparse import REMAINDER, ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from operator_app.cli.development import add_options, develop
 from operator_app.cli.scaffold import write_project
-from operator_app.project import environment
+from operator_app.project import environment, manage
 from operator_app.sandbox.files import make_scratch
+
+_STANDALONE = "operator_app.project.standalone"
+_FILE = "the Python file that declares the controllers"
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = ArgumentParser(prog="operator-app", description="Kubernetes operators in Python.")
     commands = parser.add_subparsers(dest="command", required=True)
     run = commands.add_parser("run", help="run one file as an operator, with no Django project")
-    run.add_argument("file", type=Path, help="the Python file that declares the controllers")
+    run.add_argument("file", type=Path, help=_FILE)
     add_options(run)
+    for name, printed in (("crds", "the CRDs of its typed kinds"), ("rbac", "the least role that it needs")):
+        printer = commands.add_parser(name, help=f"for one file, print {printed}")
+        printer.add_argument("file", type=Path, help=_FILE)
+        printer.add_argument("options", nargs=REMAINDER, help=f"those of `manage.py {name}`")
     new = commands.add_parser("new", help="write a project with a CRD, a reconciler, a test and a Dockerfile")
     new.add_argument("name", type=Path, help="the directory to create, such as my-operator")
-    options = parser.parse_args(argv)
-    if options.command == "new":
-        print(write_project(options.name))
+    given = parser.parse_args(argv)
+    if given.command == "new":
+        print(write_project(given.name))
+        return
+    file = given.file.expanduser().resolve()
+    if not file.is_file():
+        raise SystemExit(f"There is no file {file}; give the path of {_FILE}.")
+    if given.command == "run":
+        _run(file, vars(given))
     else:
-        _run(options.file.expanduser().resolve(), vars(options))
+        _print(file, given.command, given.options)
 
 
 def _run(file: Path, options: dict[str, Any]) -> None:
-    if not file.is_file():
-        raise SystemExit(f"There is no file {file}; give the path of the Python file that declares the controllers.")
     # Stable, so that a restart finds its switches and caches; distinct, so that two files can share a Redis.
     name = f"{re.sub(r'[^-A-Za-z0-9_]', '_', file.stem)[:60]}-{hashlib.sha256(bytes(file)).hexdigest()[:8]}"
     state_home = Path(environment.text("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-    state = environment.text("OPERATOR_STATE_DIR") or state_home / "django-kube-operator" / name
-    chosen = {
-        "DJANGO_SETTINGS_MODULE": "operator_app.project.standalone",
+    kept = Path(environment.text("OPERATOR_STATE_DIR") or state_home / "django-kube-operator" / name).expanduser()
+    variables = _variables(file, make_scratch() if options["sandbox"] else kept)
+    develop(os.environ | variables | {"OPERATOR_PREFIX": environment.text("OPERATOR_PREFIX") or name}, options)
+
+
+def _print(file: Path, command: str, options: list[str]) -> None:
+    os.environ.update(_variables(file, make_scratch()), DATABASE_URL="", OPERATOR_PRODUCTION="")
+    manage(_STANDALONE, ["operator-app", command, *options])
+
+
+def _variables(file: Path, state: Path) -> dict[str, str]:
+    return {
+        "DJANGO_SETTINGS_MODULE": _STANDALONE,
         "OPERATOR_FILE": str(file),
         "OPERATOR_MODULES": "",
-        "OPERATOR_PREFIX": environment.text("OPERATOR_PREFIX") or name,
-        "OPERATOR_STATE_DIR": str(make_scratch() if options["sandbox"] else Path(state).expanduser()),
+        "OPERATOR_STATE_DIR": str(state),
     }
-    develop(os.environ | chosen, options)

@@ -20,7 +20,8 @@ SYNCED_WITHIN = 30.0
 # Without -P, a file such as operator.py in the current directory would hide Python's own.
 _PYTHON = (sys.executable, "-P", "-u", "-Wignore:You're running the worker with superuser")
 _INFORMER = ("django", "runinformers")
-_WORKER = ("celery", "-A", "operator_app.project.celery", "--quiet", "worker", "--pool=threads", "--concurrency=8")
+_CELERY = ("celery", "-A", "operator_app.project.celery", "--quiet")
+_WORKER = (*_CELERY, "worker", "--pool=threads", "--concurrency=8", "--without-mingle", "--without-gossip")
 _WEB = ("gunicorn", "operator_app.cli.wsgi", "--threads=4", "--no-control-socket", "--log-level=warning")
 
 

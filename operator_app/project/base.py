@@ -36,6 +36,7 @@ _MIDDLEWARE = (
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "operator_app.middleware.LoginThrottle",
+    "operator_app.middleware.DatabaseOutage",
 )
 _CONTEXT_PROCESSORS = (
     "django.template.context_processors.request",

@@ -3,6 +3,8 @@
 import re
 import subprocess
 import sys
+import sysconfig
+import venv
 from pathlib import Path
 
 import requests
@@ -36,6 +38,23 @@ def refusal(*argv, **options):
     return said
 
 
+def files(directory):
+    return {path.relative_to(directory) for path in directory.rglob("*") if path.is_file() and path.suffix != ".pyc"}
+
+
+def site_packages(prefix):
+    return Path(sysconfig.get_path("purelib", "venv", {"base": prefix}))
+
+
+def install_outside(requirement, prefix):
+    """Install into a new environment, which borrows the libraries of this one but cannot see the checkout."""
+    venv.create(prefix, symlinks=True)
+    (site_packages(prefix) / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    offline = ("--no-index", "--no-deps", "--no-build-isolation", "--ignore-installed")
+    call(prefix / "bin" / "python", "-m", "pip", "install", *offline, requirement, cwd=prefix)
+    return prefix / "bin"
+
+
 def browser():
     session = requests.Session()
     session.trust_env = False
@@ -57,6 +76,12 @@ def log_in(admin, username, password):
     page = session.post(f"{admin}login/", form | {"next": admin})
     assert (page.status_code, page.url) == (200, admin)
     return session, page.text
+
+
+def static_files_load(session, url, page):
+    origin = re.match(r"http://[^/]+", url)[0]
+    paths = re.findall(r'(?:href|src)="(/static/[^"]+)"', page)
+    return {session.get(origin + path).status_code for path in paths} == {200}
 
 
 def descendants(pid):

@@ -7,7 +7,17 @@ import signal
 import pytest
 
 from operator_app.sandbox import free_port
-from tests.shipping.helpers import BIN, Development, browser, command_of, descendants, environment, log_in, status
+from tests.shipping.helpers import (
+    BIN,
+    Development,
+    browser,
+    command_of,
+    descendants,
+    environment,
+    log_in,
+    static_files_load,
+    status,
+)
 from tests.support.rig import ROOT, until
 
 JOSDK_PAGE = ROOT.parent / "shared" / "manifests" / "josdk" / "webpage.yaml"
@@ -29,8 +39,7 @@ def test_the_printed_login_opens_a_styled_admin(run):
     admin = run.printed("Admin")
     assert re.fullmatch(r"http://127\.0\.0\.1:\d+/admin/", admin)
     session, page = log_in(admin, run.printed("Username"), run.printed("Password"))
-    styles = re.findall(r'href="(/static/[^"]+\.css)"', page)
-    assert {session.get(admin.removesuffix("/admin/") + path).status_code for path in styles} == {200}
+    assert static_files_load(session, admin, page)
 
 
 def test_every_controller_is_ready_once_the_token_is_printed(run):
@@ -90,11 +99,11 @@ def test_a_child_that_dies_is_reported_and_started_again(run):
     run.says("started, revision", times=2)
 
 
-def test_terminating_make_leaves_no_process_and_no_credentials(run):
+def test_ctrl_c_leaves_no_process_and_no_credentials(run):
     kubeconfig = run.shell("echo $KUBECONFIG").strip()
     family = descendants(run.pid)
     assert any("kube-apiserver" in command_of(pid) for pid in family)
-    run.signal(signal.SIGTERM)
+    os.killpg(run.pid, signal.SIGINT)  # As a terminal does.
     assert run.wait(60) is not None
     until(lambda: not any(map(command_of, family)), "every process to end")
     assert not os.path.exists(kubeconfig)

@@ -1,6 +1,6 @@
 {{- $commands := dict
   "informer" (list "python" "manage.py" "runinformers")
-  "worker" (list "celery" "-A" "config" "--quiet" "worker" (print "--pool=" .Values.worker.pool) (print "--concurrency=" .Values.worker.concurrency))
+  "worker" (list "celery" "-A" "config" "--quiet" "worker" "--without-mingle" "--without-gossip" (print "--pool=" .Values.worker.pool) (print "--concurrency=" .Values.worker.concurrency))
   "web" (list "gunicorn" "config.wsgi" "--bind=0.0.0.0:8000" "--threads=8" "--no-control-socket")
 }}
 {{- range $component, $command := $commands }}

@@ -1,4 +1,6 @@
-.*
-**/__pycache__
 **/*kubeconfig*
+!**/*kubeconfig*.py
+**/__pycache__
+.*
 tests
+venv

@@ -1,0 +1,65 @@
+# $release stands for the labels of this release's web pods. They all report the same numbers, so rules drop the pod.
+groups:
+  - name: django-kube-operator
+    rules:
+      - alert: OperatorMetricsAbsent
+        expr: absent(operator_redis_up{$release})
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: No metrics arrive, so no other alert can fire. Check the web pods, their database and the token.
+      - alert: OperatorRedisDown
+        expr: max by (namespace, service) (operator_redis_up{$release}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Redis does not answer, so nothing is reconciled.
+      - alert: OperatorProcessesMissing
+        expr: max by (namespace, service, role) (operator_processes{$release}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No {{ $labels.role }} is alive, so nothing is reconciled.
+      - alert: OperatorControllerBlocked
+        expr: max by (namespace, service, controller) (operator_controller_ready{$release}) == 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Controller {{ $labels.controller }} cannot run. The admin names the source that holds it.
+      - alert: OperatorSourceFailing
+        expr: max by (namespace, service, controller, source) (operator_source_state{$release, state="failing"}) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Source {{ $labels.source }} of {{ $labels.controller }} cannot sync. The admin has its error.
+      - alert: OperatorSourceLeftOff
+        expr: max by (namespace, service, controller, source) (operator_source_enabled{$release}) == 0
+        for: 12h
+        labels: {severity: info}
+        annotations:
+          summary: Source {{ $labels.source }} of {{ $labels.controller }} is still switched off.
+      - alert: OperatorQueueSlow
+        expr: >-
+          max by (namespace, service, controller) (operator_queue_oldest_seconds{$release}) > 300
+          and max by (namespace, service, controller) (operator_queue_runnable{$release}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Objects of {{ $labels.controller }} wait over five minutes for a worker.
+      - alert: OperatorObjectsFailing
+        expr: max by (namespace, service, controller, state) (operator_objects{$release, state=~"retrying|stalled"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Controller {{ $labels.controller }} has {{ $value }} {{ $labels.state }} objects. The admin says why.
+      - alert: OperatorRunsCrashing
+        expr: max by (namespace, service, controller) (increase(operator_crashes_total{$release}[15m])) > 0
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: Workers keep dying in runs of {{ $labels.controller }}. Check their memory limit.
+      - alert: OperatorFighting
+        expr: max by (namespace, service, controller) (increase(operator_fights_total{$release}[30m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Another writer keeps undoing what {{ $labels.controller }} writes. The admin names it.

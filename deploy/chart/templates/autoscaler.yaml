@@ -1,0 +1,18 @@
+{{- if .Values.autoscaling.enabled }}
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {{- include "operator.metadata" (list . "worker") | nindent 2 }}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: {{ include "operator.name" . }}-worker}
+  minReplicas: {{ .Values.autoscaling.minReplicas }}
+  maxReplicas: {{ .Values.autoscaling.maxReplicas }}
+  metrics:
+    - type: External
+      external:
+        metric:
+          # Not workqueue_depth, which counts what a closed gate holds: more workers would not help those.
+          name: operator_queue_runnable
+          selector:
+            matchLabels: {service: {{ include "operator.name" . }}-web}
+        target: {type: AverageValue, averageValue: {{ .Values.autoscaling.queuedPerWorker | int | quote }}}
+{{- end }}
