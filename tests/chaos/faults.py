@@ -3,7 +3,11 @@
 import signal
 import sqlite3
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
+from typing import NamedTuple
+
+import redis
 
 from operator_app.store.membership import LEASES
 from operator_app.store.runs import LEASE
@@ -13,9 +17,15 @@ from tests.support.rig import until
 FAULTS = {}
 
 
-def fault(part):
+class Fault(NamedTuple):
+    part: str
+    inject: Callable
+    sentinel: bool | None  # Whether it needs a Redis with Sentinels or one without. None: either.
+
+
+def fault(part, sentinel=None):
     def register(function):
-        FAULTS[function.__name__] = (part, function)
+        FAULTS[function.__name__] = Fault(part, function, sentinel)
         return function
 
     return register
@@ -89,20 +99,20 @@ def flush_redis(stage, roll):
     lose_state(stage, stage.redis.flushall)
 
 
-@fault("redis")
+@fault("redis", sentinel=False)
 def restart_redis(stage, roll):
     stage.rig.sandbox.redis_server.snapshot.unlink(missing_ok=True)
     lose_state(stage, stage.rig.sandbox.restart_redis)
 
 
-@fault("redis")
+@fault("redis", sentinel=False)
 def restore_old_snapshot(stage, roll):
     stage.redis.save()
     time.sleep(roll.uniform(0.5, 3))
     lose_state(stage, stage.rig.sandbox.restart_redis)
 
 
-@fault("redis")
+@fault("redis", sentinel=False)
 def demote_redis(stage, roll):
     stage.redis.replicaof("127.0.0.1", stage.unused_port)
     time.sleep(roll.uniform(1, 3))
@@ -116,9 +126,36 @@ def fill_redis(stage, roll):
     stage.redis.config_set("maxmemory", 0)
 
 
-@fault("redis")
+@fault("redis", sentinel=False)
 def freeze_redis(stage, roll):
     freeze(stage.rig.sandbox.redis, roll.uniform(1, 9))
+
+
+@fault("redis", sentinel=True)
+def fail_over(stage, roll):
+    sentinels = stage.sentinels
+    lose_state(stage, sentinels.kill_master)
+    sentinels.replica.start()
+    rejoined = redis.Redis.from_url(sentinels.replica.url)
+    rejoined.replicaof("127.0.0.1", sentinels.master.port)
+
+    def could_fail_over_again():
+        watchers = (redis.Redis("127.0.0.1", port) for port in sentinels.ports)
+        views = (watcher.sentinel_slaves(sentinels.master_name) for watcher in watchers)
+        return all([(one["flags"], one["master-link-status"]) for one in view] == [("slave", "ok")] for view in views)
+
+    until(could_fail_over_again, "the old master to become a replica")
+
+
+@fault("redis", sentinel=True)
+def fail_over_to_lagging_replica(stage, roll):
+    replica = redis.Redis.from_url(stage.sentinels.replica.url)
+    replica.config_set("masterauth", "wrong")
+    replica.client_kill_filter(_type="master")
+    time.sleep(roll.uniform(0.5, 2))
+    stage.sentinels.master.process.kill()
+    replica.config_set("masterauth", "")
+    fail_over(stage, roll)
 
 
 @fault("api")

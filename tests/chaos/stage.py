@@ -32,14 +32,15 @@ class Verdict:
     actions: int
 
 
-def schedule(seed, count):
+def schedule(seed, count, sentinel=False):
     """Groups of faults that happen together. Every kind comes up before any comes up again."""
     roll, names, groups = random.Random(seed), [], []
+    kinds = sorted(name for name, fault in FAULTS.items() if fault.sentinel in (None, sentinel))
     while len(names) < count:
-        names += roll.sample(sorted(FAULTS), len(FAULTS))
+        names += roll.sample(kinds, len(kinds))
     for name in names[:count]:
         last = groups[-1] if groups else []
-        if len(last) == 1 and FAULTS[last[0]][0] != FAULTS[name][0] and roll.random() < OVERLAP:
+        if len(last) == 1 and FAULTS[last[0]].part != FAULTS[name].part and roll.random() < OVERLAP:
             last.append(name)
         else:
             groups.append([name])
@@ -49,10 +50,10 @@ def schedule(seed, count):
 class Stage:
     """Needs a rig on a sandbox of its own, with the audit log on."""
 
-    def __init__(self, rig, seed, without=None, say=print):
+    def __init__(self, rig, seed, without=None, say=print, sentinels=None):
         self.rig = rig
         self.world = World(rig, seed)
-        self.redis = redis.Redis(port=rig.sandbox.redis_port, host="127.0.0.1")
+        self.sentinels = sentinels
         self.unused_port = free_port()
         self._seed = seed
         self._say = say
@@ -66,9 +67,15 @@ class Stage:
             "OPERATOR_API_QPS": "100",
             "CHAOS_SCRIPTS": str(scripts_without(without, rig.directory)) if without else "",
         }
+        if sentinels:
+            rig.env |= {"REDIS_URL": sentinels.url, "OPERATOR_SENTINEL_MASTER": sentinels.master_name}
         self.informers = [rig.informer(), rig.informer()]
         self.workers = [rig.worker("threads", 4), rig.worker("prefork", 3)]
         until(lambda: all(map(rig.is_member, self.informers + self.workers)), "all to join", RECOVERY)
+
+    @property
+    def redis(self):
+        return redis.Redis.from_url(self.sentinels.master.url if self.sentinels else self.rig.sandbox.redis_url)
 
     def inject(self, groups):
         with self.world.busy():
@@ -78,7 +85,7 @@ class Stage:
                 self._faults.update(group)
                 rolls = [random.Random(f"{self._seed} {self._faults.total()} {name}") for name in group]
                 with ThreadPoolExecutor() as pool:
-                    list(pool.map(lambda name, roll: FAULTS[name][1](self, roll), group, rolls))
+                    list(pool.map(lambda name, roll: FAULTS[name].inject(self, roll), group, rolls))
             self._violations += self._await_runs()
 
     def judge(self):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import redis
 
-from operator_app.conf import Settings
+from operator_app.conf import read_settings
 from operator_app.kube.client import Client
 from operator_app.kube.manifests import install
 from operator_app.sandbox import Process
@@ -175,7 +175,8 @@ class Rig:
 
     @cached_property
     def store(self):
-        return Store(Settings(redis_url=self.env["REDIS_URL"], prefix=self.env["OPERATOR_PREFIX"]))
+        where = ("REDIS_URL", "OPERATOR_PREFIX", "OPERATOR_SENTINEL_MASTER")
+        return Store(read_settings({}, {name: self.env.get(name) for name in where}))
 
     def overview(self):
         try:
