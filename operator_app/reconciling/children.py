@@ -69,7 +69,11 @@ class Children:
             self._memo.add(self._outcome(written, mark))
             return written
 
-        entry = self._writer.insisting(source, key, live, attempt)
+        try:
+            entry = self._writer.insisting(source, key, live, attempt)
+        except NotOwned:
+            source.seen[key] = live  # A newer object is for the next run (G6).
+            raise
         source.applied.add(key)
         if keep:
             entry = self._drop_reference(source, entry)
@@ -109,20 +113,22 @@ class Children:
                     if key not in source.applied:
                         self._delete_if(is_unwanted, source, entry, "prune", pruning=source.use.id)
 
-    def need_finalizer(self) -> bool | None:
-        """Whether a child depends on the finalizer to be deleted. None when that cannot be told now."""
-        if not self._view.namespace:
-            return False
-        for source in self._owned:
-            for key, entry in self._view.children(source).items():
-                if not self._may_reference(key) and self._own_mark(entry.manifest()):
-                    return True
-        return False if all(source.complete and not source.off for source in self._owned) else None
+    def settle_finalizer(self, primary: Entry) -> None:
+        """Have it on while a child depends on it to be deleted, and off once nothing is known to."""
+        sources = self._owned if self._view.namespace else ()
+        if any(
+            not self._may_reference(key) and self._own_mark(entry.manifest())
+            for source in sources
+            for key, entry in self._view.children(source).items()
+        ):
+            self._finalizer.add(for_children=True)
+        elif not self._finalizer.for_cleanup and all(source.complete and not source.off for source in sources):
+            self._finalizer.remove(primary, deleting=False)
 
-    def delete_unreferenced(self) -> None:
+    def delete_unreferenced(self, primary: Entry) -> None:
         """Delete the children that the garbage collector cannot know about."""
         for source in self._owned if self._view.namespace else ():
-            if source.complete and not source.off:
+            if (source.complete and not source.off) or not self._finalizer.may_be_for_children(primary):
                 entries = [*self._view.children(source).values()]
             else:
                 entries = [pack(obj) for obj in self._view.fetch_all(source, "", Selector(), metadata_only=True)]
@@ -184,7 +190,7 @@ class Children:
 
     def _hold_primary_for(self, key: str, mark: Mark) -> None:
         if not mark.keep and not self._may_reference(key):
-            self._finalizer.add()
+            self._finalizer.add(for_children=True)
 
     def _confirm_primary(self) -> None:
         """A child may be loose because its primary was deleted with --cascade=orphan. Tying it again would doom it."""

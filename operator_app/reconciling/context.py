@@ -76,7 +76,11 @@ class Context:
                 return self._run.externals.get(kind, name if key is None else key)
             view, source = self._run.view, self._source(kind)
             resource = view.resource(source)
-            return resource and view.manifest(source, view.get(source, view.key_for(resource, namespace, name)))
+            if resource is None:
+                return None
+            key = view.key_for(resource, namespace, name)
+            source.gotten.add(key)
+            return view.manifest(source, view.get(source, key))
 
     @overload
     def list(

@@ -37,6 +37,15 @@ def merged(target: Any, patch: Any) -> Any:
     return result
 
 
+def would_change(target: Any, patch: Any) -> bool:
+    """Whether a merge patch has any effect. Removing a key from a map that does not exist has none."""
+    if not isinstance(patch, dict):
+        return bool(patch != target)
+    if isinstance(target, dict) or (target is None and patch):
+        return any(would_change((target or {}).get(key), part) for key, part in patch.items())
+    return True
+
+
 def difference(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
     """The merge patch that turns one into the other."""
     patch: dict[str, Any] = dict.fromkeys(before.keys() - after.keys())

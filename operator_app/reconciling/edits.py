@@ -7,7 +7,7 @@ from typing import Any
 from operator_app.authoring.errors import Conflict, NotFound, Terminal
 from operator_app.authoring.marks import key_of
 from operator_app.authoring.values import Manifest
-from operator_app.reconciling.documents import copy_of, merged
+from operator_app.reconciling.documents import copy_of, would_change
 from operator_app.reconciling.manifests import check_manifest, with_secret_data
 from operator_app.reconciling.redaction import Redactor
 from operator_app.reconciling.view import Source, View
@@ -34,10 +34,15 @@ class Edits:
         live = source.seen.get(key)
         if current is None or live is None:
             raise NotFound(f"{source.use.name} {key.lstrip('/')} is gone.", status=404, reason="NotFound")
-        if merged(current, patch) == current:
-            return current
-        with self.noting_conflicts(source, key, live):
-            return self._writer.patch(source, live, patch).manifest()
+        # Sent along with the rest, a status that is a subresource would be ignored without a word.
+        apart = "status" in patch and self._writer.served(source).has_status
+        status = {"status": patch.pop("status")} if apart else {}
+        for verb, part in (("patch", patch), ("status", status)):
+            if would_change(current, part):
+                with self.noting_conflicts(source, key, live):
+                    live = self._writer.patch(source, live, part, verb)
+                current = live.manifest()
+        return current
 
     def delete(self, obj: Manifest) -> None:
         source, key, live = self._find(obj, "delete")

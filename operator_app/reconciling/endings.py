@@ -36,7 +36,7 @@ class Ending:
 
     @property
     def may_write(self) -> bool:
-        return self.outcome not in ("parked", "interrupted", "superseded")
+        return self.outcome not in ("interrupted", "superseded")
 
 
 def returned() -> Ending:

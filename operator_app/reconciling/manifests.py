@@ -51,7 +51,7 @@ def desired_state(manifest: Any, call: str) -> Manifest:
     metadata["annotations"] = {
         key: value
         for key, value in metadata.get("annotations", {}).items()
-        if key not in (names.OWNER_ANNOTATION, LAST_APPLIED)
+        if key not in (names.OWNER_ANNOTATION, LAST_APPLIED) and not key.startswith(names.CHILDREN_PREFIX)
     }
     return with_secret_data(desired) if is_secret(desired) else desired
 

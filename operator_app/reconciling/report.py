@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from operator_app.authoring.signals import run_ended
 from operator_app.reconciling.endings import Ending
 from operator_app.reconciling.run import Run
 from operator_app.store import counters
@@ -22,18 +23,18 @@ def report(run: Run, ending: Ending) -> dict[str, Any]:
     after, timer = _next_timer(run, ending)
     _log(run, ending, took, writes, after)
     _count(run, ending, took, timer)
-    if len(writes) > MOST_WRITES_SHOWN:
-        writes[MOST_WRITES_SHOWN:] = [f"and {len(writes) - MOST_WRITES_SHOWN} more"]
+    more = len(writes) - MOST_WRITES_SHOWN
     history = {
         "at": run.claim.now,
         "ms": round(took * 1000, 1),
         "outcome": ending.outcome,
         "attempt": run.claim.attempt,
         "causes": run.claim.causes,
-        "writes": writes,
+        "writes": [*writes[:MOST_WRITES_SHOWN], f"and {more} more"] if more > 0 else writes,
         "message": message,
         "traceback": stack,
     }
+    run_ended.send(None, controller=run.controller.name, key=run.claim.key, history=history, writes=writes)
     outcome = {
         "state": ending.state,
         "message": message,
@@ -52,7 +53,7 @@ def report(run: Run, ending: Ending) -> dict[str, Any]:
         "reads": _subscriptions(run) if whole_run else None,
         "memo": run.memo.encode(whole_run=whole_run),
         "unsure": run.gateway.encoded_unsure(),
-        "dropped": run.status.newly_dropped if hasattr(run, "status") else None,
+        "dropped": run.status.dropped if hasattr(run, "status") else None,
     }
 
 

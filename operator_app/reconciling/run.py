@@ -20,7 +20,7 @@ from operator_app.reconciling.edits import Edits
 from operator_app.reconciling.endings import Ending, TimedOut, ending_for, returned
 from operator_app.reconciling.events import Events
 from operator_app.reconciling.externals import Externals
-from operator_app.reconciling.fights import WARN_AFTER, find_rival
+from operator_app.reconciling.fights import find_rival, is_new_fight
 from operator_app.reconciling.finalizer import Finalizer
 from operator_app.reconciling.gateway import Gateway, Superseded
 from operator_app.reconciling.memo import Memo
@@ -60,7 +60,7 @@ class Run:
         self.view = View(session, self.gateway, plan, self._sources(plan), self.redact)
         self.writer = Writer(self.view, self.gateway, claim.key, claim.primary.head.uid if claim.primary else "")
         self.edits = Edits(self.view, self.writer, self.redact)
-        self.finalizer = Finalizer(self.view, self.writer)
+        self.finalizer = Finalizer(self.view, self.writer, for_cleanup=bool(handler(controller, "cleanup")))
         self.children = Children(self.view, self.writer, self.edits, self.finalizer, self.memo, self.redact)
         self.events = Events(plan.name, self.gateway, self.memo, self.redact, self.log)
         self.externals = Externals(session, self.gateway, self.view)
@@ -129,9 +129,8 @@ class Run:
         self.view.settle_doubts()
         if self.claim.primary is None:
             return self._release_stray(self.view.refresh(source, key))
-        cleanup = handler(self.controller, "cleanup")
-        if cleanup and not self.claim.primary.head.deleting:
-            self.finalizer.add()
+        if self.finalizer.for_cleanup and not self.claim.primary.head.deleting:
+            self.finalizer.add(for_children=False)
         if source.holds_secrets:
             self.view.manifest(source, source.seen[key])
         primary = source.seen[key]
@@ -145,8 +144,8 @@ class Run:
         self._call(handler(self.controller, "reconcile"), "reconcile")
         if self._call_failure is None:
             self.children.prune()
-            if not cleanup and self.finalizer.is_on(source.seen[key]) and self.children.need_finalizer() is False:
-                self.finalizer.remove(source.seen[key], deleting=False)
+            if (primary := source.seen[key]) and not primary.head.deleting:
+                self.children.settle_finalizer(primary)
         return returned()
 
     def _begin(self, primary: Entry) -> None:
@@ -171,9 +170,10 @@ class Run:
             self._begin(primary)
             if cleanup := handler(self.controller, "cleanup"):
                 self._call(cleanup, "cleanup")
-            self.children.delete_unreferenced()
+            primary = self.view.sources[0].seen[primary.key] or primary
+            self.children.delete_unreferenced(primary)
             self.events.post(primary)
-            self.finalizer.remove(self.view.sources[0].seen[primary.key] or primary, deleting=True)
+            self.finalizer.remove(primary, deleting=True)
         return Ending("released", "waiting", "it is being deleted, and others have yet to let it go")
 
     def _call(self, function: Handler | None, role: str) -> None:
@@ -204,14 +204,12 @@ class Run:
 
     def _conclude(self, ending: Ending) -> Ending:
         """Write the status and the Events. A failure to do so fails a run that had not failed already."""
-        if not hasattr(self, "status"):
+        if not (ending.may_write and hasattr(self, "status")):
             return ending
         try:
-            if ending.may_write:
-                self._write_status(ending)
-                self._look_for_rival()
-            if ending.may_write or ending.outcome == "parked":
-                self.events.post(self.primary)
+            self._write_status(ending)
+            self._look_for_rival()
+            self.events.post(self.primary)
         except Superseded:
             pass
         except (Exception, LeaseLost) as error:
@@ -229,14 +227,17 @@ class Run:
                 self.status.check()
             except Terminal as error:
                 self.log.error("%s", error)
-        self.status.write(ending.verdict)
+        if lost := self.status.write(ending.verdict):
+            self._warn_of_schema(lost)
+
+    def _warn_of_schema(self, fields: list[str]) -> None:
+        primaries, spelled = self.view.sources[0].use, ", ".join(f"status.{field}" for field in fields)
+        if self.session.is_first_to_say(f"{primaries.id} drops {field}" for field in fields):
+            self.log.warning("The schema of %s drops %s; add that to the CRD.", primaries.name, spelled)
 
     def _look_for_rival(self) -> None:
         self.rival = find_rival(self.claim.causes, self.writer.writes)
-        if self.claim.hot_for < WARN_AFTER * 1000 or self.memo.recall("fight"):
-            return
-        if self.rival:
-            self.memo.add("fight")
+        if is_new_fight(self.rival, self.claim.hot_for, self.memo):
             counters.add(f"fights|{self.controller.name}")
             self.log.warning("Fighting %s.", self.rival)
             self.events.add("Fighting", f"Fighting {self.rival}. Runs are held back until that stops.", warning=True)

@@ -1,8 +1,6 @@
 """The primary's status: the author's fields, plus those that `kubectl wait`, Flux and Argo CD read."""
 
-import logging
 import time
-from functools import cache
 from typing import Any, NamedTuple
 
 from operator_app.authoring.errors import Terminal
@@ -13,8 +11,6 @@ from operator_app.reconciling.redaction import Redactor
 from operator_app.reconciling.view import Source
 from operator_app.reconciling.writer import Writer
 from operator_app.store.entries import Entry, digest
-
-logger = logging.getLogger(__name__)
 
 LONGEST_MESSAGE = 2000
 FRAMEWORK_FIELDS = ("observedGeneration", "conditions")
@@ -32,7 +28,8 @@ class Status:
     def __init__(self, primary: Entry, source: Source, writer: Writer, memo: Memo, redact: Redactor) -> None:
         obj = primary.manifest()
         self.fields: Any = _status_of(primary.manifest())
-        self.newly_dropped: str | None = None
+        # Set once the schema is seen to change a status: the framework's fields that it drops, if any.
+        self.dropped: str | None = None
         self._original = _status_of(obj)
         self._given_ready = _by_type(self.fields).get("Ready")
         self._generation: int | None = obj["metadata"].get("generation")
@@ -78,30 +75,35 @@ class Status:
         if fields != self._original:
             self.fields = without_nulls(copy_of(fields, "ctx.status"))
 
-    def write(self, verdict: Verdict | None) -> None:
-        """Write it if it changed. Without a verdict, the framework's own fields stay as they are."""
+    def write(self, verdict: Verdict | None) -> list[str]:
+        """Write it if it changed, and return the fields that the CRD's schema dropped.
+
+        Without a verdict, the framework's own fields stay as they are.
+        """
         live = self._source.seen.get(self._primary.key)
         if live is None:
-            return
+            return []
         if verdict:
             self._conclude(verdict)
-        desired = self._stamped(self._generation) if verdict else self.fields
+        desired = self._stamped(self._generation, verdict)
         if desired == self._original or self._memo.recall(self._outcome(desired, self._original)):
-            return
+            return []
+        sent: Manifest = {}
 
         def patch_for(obj: Manifest) -> Manifest | None:
-            nonlocal desired
+            nonlocal desired, sent
             if verdict and self._generation and not self._writer.served(self._source).has_status:
                 # Without the subresource this very write raises the generation.
                 spec_unchanged = _spec(obj) == _spec(self._primary.manifest())
-                desired = self._stamped(obj["metadata"]["generation"] + 1 if spec_unchanged else self._generation)
+                generation = obj["metadata"]["generation"] + 1 if spec_unchanged else self._generation
+                desired = self._stamped(generation, verdict)
             current = _status_of(obj)
-            changes = difference(current, self._rebased(desired, current))
+            sent = self._rebased(desired, current)
+            changes = difference(current, sent)
             return {"status": changes} if changes else None
 
         written = _status_of(self._writer.change_primary(live, "status", patch_for).manifest())
-        if written != desired:
-            self._learn_from(desired, written)
+        return [] if written == sent else self._learn_from(sent, written)
 
     def _conclude(self, verdict: Verdict) -> None:
         ours, theirs = _by_type(self._original), _by_type(self.fields)
@@ -113,10 +115,11 @@ class Status:
         elif "Stalled" in theirs and "Stalled" not in self._set:
             self.fields["conditions"] = [one for type, one in _by_type(self.fields).items() if type != "Stalled"]
 
-    def _stamped(self, generation: int | None) -> Manifest:
+    def _stamped(self, generation: int | None, verdict: Verdict | None) -> Manifest:
         status = dict(self.fields)
-        if generation is not None:
+        if generation is not None and verdict:
             status["observedGeneration"] = generation
+        if generation is not None and self._set:
             status["conditions"] = [
                 {**one, "observedGeneration": generation} if type in self._set else one
                 for type, one in _by_type(status).items()
@@ -138,25 +141,15 @@ class Status:
 
     def _outcome(self, desired: Manifest, live: Manifest) -> str:
         timeless = [{**one, "lastTransitionTime": None} for one in _by_type(desired).values()]
-        return digest([{**desired, "conditions": timeless}, live])
+        return digest([{**desired, "conditions": timeless}, live, self._source.schema])
 
-    def _learn_from(self, desired: Manifest, written: Manifest) -> None:
+    def _learn_from(self, sent: Manifest, written: Manifest) -> list[str]:
         """The schema dropped or defaulted something, and would do the same to the next write."""
-        dropped = [field for field in FRAMEWORK_FIELDS if desired.get(field) and field not in written]
-        self._memo.add(self._outcome({key: value for key, value in desired.items() if key not in dropped}, written))
-        if dropped:
-            self.newly_dropped = " ".join([*self._source.dropped.split(), *dropped])
-            _warn_once(self._source.use.name, *dropped)
-
-
-@cache
-def _warn_once(source: str, *dropped: str) -> None:
-    logger.warning(
-        "The schema of %s drops %s, so tools cannot tell whether its objects are ready; add %s to the CRD.",
-        source,
-        " and ".join(f"status.{field}" for field in dropped),
-        "them" if len(dropped) > 1 else "it",
-    )
+        lost = sorted(field for field, value in sent.items() if value and field not in written)
+        ours = [field for field in FRAMEWORK_FIELDS if field in lost]
+        self._memo.add(self._outcome({key: value for key, value in sent.items() if key not in ours}, written))
+        self.dropped = " ".join([*self._source.dropped.split(), *ours])
+        return lost
 
 
 def _status_of(obj: Manifest) -> Manifest:

@@ -33,6 +33,7 @@ class Source:
     off: bool = False
     resource: str | None = None  # As the informer found it; "" when it is not served.
     dropped: str = ""  # Status fields that the CRD's schema is known to drop.
+    schema: str = ""  # Differs whenever the CRD's schema may have.
     complete: bool = False  # Whether the cache holds all of the primary's children.
     many: bool = False  # Whether those were too many to come with the claim.
     served: Resource | None = None
@@ -40,6 +41,7 @@ class Source:
     seen: dict[str, Entry | None] = field(default_factory=dict)
     lists: dict[tuple[str, Selector], list[str]] = field(default_factory=dict)
     children: dict[str, Entry] = field(default_factory=dict)
+    gotten: set[str] = field(default_factory=set)  # The keys that the author has asked for.
     written: set[str] = field(default_factory=set)
     applied: set[str] = field(default_factory=set)
 
@@ -108,14 +110,19 @@ class View:
         if key not in source.seen:
             namespace = split_key(key)[0]
             if (namespace, Selector()) in source.lists or ("", Selector()) in source.lists:
-                return None
-            reading = self._read(source, namespace=namespace, object=key)
-            if reading is None:
+                source.seen[key] = None
+            elif (reading := self._read(source, namespace=namespace, object=key)) is None:
                 obj = self.fetch(source, key)
                 source.seen[key] = self._packed(obj) if obj and source.covers(obj) else None
             else:
                 source.seen[key] = next(iter(reading.entries), None)
         return source.seen[key]
+
+    def keep_watching(self, source: Source, key: str) -> None:
+        """Before a delete. A child wakes its owner by its mark, which whatever takes its name next will lack."""
+        source.applied.discard(key)
+        if key in source.gotten and key in source.children:
+            self._read(source, namespace=split_key(key)[0], object=key)
 
     def select(self, source: Source, namespace: str, selector: Selector) -> list[Entry]:
         if (namespace, selector) not in source.lists:
@@ -138,7 +145,7 @@ class View:
             source.children |= {entry.key: entry for entry in (reading.entries if reading else ())}
             source.many = False
             if source.complete:
-                source.seen = source.children | source.seen
+                source.seen |= {key: entry for key, entry in source.children.items() if key not in source.seen}
         current = ((key, source.seen.get(key, source.children.get(key))) for key in {*source.children, *source.applied})
         return {key: entry for key, entry in current if entry}
 
@@ -153,16 +160,19 @@ class View:
 
     def remember(self, source: Source, obj: Manifest, base: str | None = None) -> Entry:
         """Take in an object from the API server. `base` is the version that this run's write replaced."""
-        entry, covered = self._packed(obj), source.covers(obj)
-        source.seen[entry.key] = entry if covered else None
-        if base is not None:
-            source.written.add(entry.key)
-        self._note(source, entry.key, entry, base=base, outside=not covered or None)
+        entry = self._packed(obj)
+        for one in [source] if base is None else self._same_kind(source):
+            covered = one.covers(obj)
+            one.seen[entry.key] = entry if covered else None
+            if base is not None:
+                one.written.add(entry.key)
+            self._note(one, entry.key, entry, base=base, outside=not covered or None)
         return entry
 
     def forget(self, source: Source, entry: Entry, base: str | None = None) -> None:
-        source.seen[entry.key] = None
-        self._note(source, entry.key, None, base=base, uid=entry.head.uid, version=entry.head.version)
+        for one in [source] if base is None else self._same_kind(source):
+            one.seen[entry.key] = None
+            self._note(one, entry.key, None, base=base, uid=entry.head.uid, version=entry.head.version)
 
     def fetch(self, source: Source, key: str) -> Manifest | None:
         """As the API server has it, managedFields included. The view does not change."""
@@ -199,6 +209,11 @@ class View:
                     if found := self.refresh(source, key):
                         source.children[key] = found
             self._gateway.unsure.remove(doubt)
+
+    def _same_kind(self, source: Source) -> list[Source]:
+        """The primary's kind may be declared again with another selector. A write has to show in both caches."""
+        kind = source.kind
+        return [one for one in self.sources if one.kind.kind == kind.kind and one.kind.api_version == kind.api_version]
 
     def _list_keys(self, source: Source, namespace: str, selector: Selector) -> list[str]:
         reading = self._read(

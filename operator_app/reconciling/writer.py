@@ -91,6 +91,7 @@ class Writer:
         """Only the author's own `delete` goes ahead when the object has changed since it was read."""
         resource, head = self.served(source), live.head
         version = None if verb == "delete" else head.version
+        self._view.keep_watching(source, live.key)
         try:
             answer = self._gateway.write(
                 source.use.name,
@@ -101,7 +102,7 @@ class Writer:
         except NotFound:
             self._view.forget(source, live)
             return
-        if answer.get("kind") != "Status" and "deletionTimestamp" in answer["metadata"]:
+        if _is_terminating(answer):
             # Not its own: the run that follows sees the object terminating.
             self._record(verb, source, live.key, live, self._view.remember(source, answer))
         else:
@@ -163,3 +164,10 @@ class Writer:
     def _record(self, verb: str, source: Source, key: str, before: Entry | None, after: Entry | None) -> None:
         self.writes.append(Write(verb, source, key, before, after))
         counters.add(f"writes|{self.controller}")
+
+
+def _is_terminating(answer: Manifest) -> bool:
+    """A Pod that never ran is removed at once, yet comes back with a deletionTimestamp."""
+    metadata = answer["metadata"]
+    is_held = metadata.get("finalizers") or metadata.get("deletionGracePeriodSeconds") != 0
+    return "deletionTimestamp" in metadata and bool(is_held)

@@ -1,6 +1,6 @@
 """A run's dealings with Redis, from its claim to its finish."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -103,6 +103,11 @@ class Session:
 
     def read_value(self, source: str, **question: Any) -> list[Any]:
         return self._run("read_value", source=source, fresh_after=self.claim.fresh_after, **question)
+
+    def is_first_to_say(self, facts: Iterable[str]) -> bool:
+        """For a warning that should come once, not once from each worker."""
+        with self.store.commands() as client:
+            return bool(client.sadd(f"{self.store.root}e{self.claim.epoch}:said", *facts))
 
     def finish(self, claimant: Claimant | None, **arguments: Any) -> Claim | Idle:
         """End the run and, given a claimant, start its next one in the same call."""

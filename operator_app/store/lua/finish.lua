@@ -12,7 +12,10 @@ if record and plan then
     keep_only_subscriptions(args.controller, args.key, kept)
   end
   record.memo, record.unsure = args.memo, args.unsure
-  if args.dropped then set_source(plan.primary, 'dropped', args.dropped) end
+  if args.dropped then
+    set_source(plan.primary, 'dropped', args.dropped)
+    set_source(plan.primary, 'dropped_by', source(plan.primary).definition)
+  end
   add_history(args.controller, args.key, args.history)
   settle(plan, args.key, record, args.outcome)
   local minute = P .. 'minute:' .. math.floor(now / 60000)

@@ -62,5 +62,14 @@ end
 call('UNLINK', listed, written)
 set_source(sid, 'listing:' .. scope, false)
 set_source(sid, 'watermark:' .. scope, args.version ~= '0' and args.version)
-set_source(sid, 'dropped', false)
+
+-- What a schema dropped from a status is tried again once the CRD has changed, or may have for all we can see.
+local definition, dropped_by = source(sid).definition, source(sid).dropped_by
+if source(sid).dropped and not (definition and definition == dropped_by) then
+  set_source(sid, 'dropped', false)
+  set_source(sid, 'schema', now)
+  for _, plan in ipairs(definition and dropped_by and all_plans() or {}) do
+    if plan.primary == sid and plan.status then wake_all(plan, {what = 'definition changed', source = sid}) end
+  end
+end
 count('relists', sid)
