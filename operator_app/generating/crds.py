@@ -42,7 +42,7 @@ def crd_for(kind: Kind) -> Manifest:
     }
     if "description" in spec:
         schema["description"] = spec["description"]
-    if "properties" in spec and "required" not in spec:
+    if spec.get("type") == "object" and not spec.keys() & {"required", "minProperties"}:
         spec["default"] = {}  # Or an object with no spec would get none of the fields' defaults.
     else:
         schema["required"] = ["spec"]

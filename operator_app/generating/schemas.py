@@ -4,9 +4,11 @@ Where that part cannot say what the model does, the schema accepts more, never l
 in the run. Accepting less would turn valid objects away, or have the server drop their fields in silence.
 """
 
+import json
 import re
 from typing import Any, TypeAlias
 
+from jsonschema import Draft4Validator
 from pydantic import BaseModel, PydanticUserError
 
 Schema: TypeAlias = dict[str, Any]
@@ -52,7 +54,10 @@ class _Converter:
             schema |= {key: node[key] for key in ("description",) if key in node}
         else:
             schema = self._single(node, path, inside)
-        if _is_safe_default(node.get("default")):
+        if schema.get("nullable") and "enum" in schema:
+            # To the server, null is in no enum. It drops a null that is not nullable, which suits a default of None.
+            del schema["nullable" if node.get("default", ...) is None else "enum"]
+        if _is_safe_default(node.get("default"), schema):
             schema["default"] = node["default"]
         return schema
 
@@ -60,7 +65,7 @@ class _Converter:
         schema = {key: node[key] for key in _COPIED if key in node} | _constraints(node)
         if schema.get("type") in (None, "null"):
             schema.pop("type", None)
-            return schema | {FREE_FORM: True, "nullable": True}
+            return schema | {FREE_FORM: True} | ({"nullable": True} if None in schema.get("enum", [None]) else {})
         if schema["type"] == "array":
             members = [*node.get("prefixItems", ()), *filter(None, [node.get("items")])] or [{}]
             schema["items"] = self._union(members, f"{path}[]", inside)
@@ -71,7 +76,7 @@ class _Converter:
     def _object(self, node: Schema, path: str, inside: tuple[str, ...]) -> Schema:
         if "properties" in node:
             fields = {name: self.convert(one, f"{path}.{name}", inside) for name, one in node["properties"].items()}
-            schema: Schema = {"properties": fields}
+            schema: Schema = {"properties": fields} if fields else {}
             if required := node.get("required"):
                 schema["required"] = required
             return schema | ({FREE_FORM: True} if node.get("additionalProperties") else {})
@@ -85,8 +90,6 @@ class _Converter:
         schema = _widest(present)
         if len(present) < len(choices):
             schema["nullable"] = True
-        if schema.get("nullable") and "enum" in schema and None not in schema["enum"]:
-            schema["enum"] = [*schema["enum"], None]
         return schema
 
 
@@ -141,6 +144,10 @@ def _widest_object(choices: list[Schema]) -> Schema:
     return schema | ({"required": required} if required else {})
 
 
-def _is_safe_default(default: Any) -> bool:
-    """A masked secret is not the real default. One that is left out is still filled in by the model."""
-    return default is not None and "**********" not in str(default)
+def _is_safe_default(default: Any, schema: Schema) -> bool:
+    """The server checks defaults, where pydantic does not. One that is left out is still filled in by the model."""
+    try:
+        is_masked_secret = "**********" in json.dumps(default, allow_nan=False)
+    except ValueError:
+        return False
+    return default is not None and not is_masked_secret and Draft4Validator(schema).is_valid(default)

@@ -42,6 +42,10 @@ class Limits(BaseModel):
     burst: float = Field(1.5, gt=0, lt=10)
 
 
+class Plan(BaseModel):
+    tier: Tier | None = None
+
+
 class Extras(BaseModel, extra="allow"):
     known: int = 0
 
@@ -55,6 +59,8 @@ class ShopSpec(BaseModel):
     replicas: int = Field(1, ge=0, le=9)
     tier: Tier = Tier.FREE
     fallback: Tier | None = None
+    trial: Tier | None = Tier.PAID
+    history: list[Tier | None] = []
     mode: Literal["y", "1e3"] = "y"
     limits: Limits = Limits()
     peak: Limits | None = None
@@ -82,7 +88,9 @@ FULL = {
     "displayName": "Books",
     "replicas": 0,
     "tier": "paid",
-    "fallback": None,
+    "fallback": "paid",
+    "trial": None,
+    "history": ["free", None],
     "mode": "1e3",
     "limits": {"cpu": "500m", "burst": 2},
     "peak": {"cpu": 4, "burst": 9.5},
@@ -124,6 +132,12 @@ def test_the_server_stores_all_that_the_model_accepts_unchanged(module_rig, shop
     stored = create(module_rig, shops, spec=FULL)["spec"]
     assert stored == FULL
     assert validated_spec(shops, stored).storage == Bucket(type="bucket", url="s3://books")
+
+
+def test_null_is_accepted_for_every_optional_field(module_rig, shops):
+    optional = [field.alias for field in ShopSpec.model_fields.values() if field.default is None]
+    stored = create(module_rig, shops, spec={"displayName": "Books", **dict.fromkeys(optional)})["spec"]
+    assert validated_spec(shops, stored) == ShopSpec(displayName="Books")
 
 
 def test_the_servers_defaults_are_the_models(module_rig, shops):
@@ -195,6 +209,7 @@ def test_plural_scope_and_short_names_are_the_kinds_and_a_spec_of_defaults_may_b
         create_model("MixedLiteral", level=(Literal[1, "max"], 1)),
         create_model("BareContainers", a=(list, []), b=(dict, {}), c=(tuple[int, ...], ()), d=(None, None)),
         create_model("DefaultWithNull", limit=(create_model("Inner", a=(int | None, None), b=(int, 1)), {"a": None})),
+        create_model("NullEnumInDefault", plan=(Plan, Plan())),
         create_model("UnionDefault", storage=(Disk | Bucket, Disk(type="disk"))),
         create_model("Unbounded", most=(float, float("inf"))),
         create_model("OwnMetadata", metadata=(dict[str, str], {}), kind=(int, 1)),
