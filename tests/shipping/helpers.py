@@ -78,6 +78,13 @@ def log_in(admin, username, password):
     return session, page.text
 
 
+def switch_in_admin(session, admin, source, action):
+    page = f"{admin}operator_app/source/{source}/"
+    assert f'value="{action}"' in session.get(page).text
+    form = {"action": action, "target": source, "reason": "a test"}
+    assert session.post(page, form | {"csrfmiddlewaretoken": session.cookies["csrftoken"]}).ok
+
+
 def static_files_load(session, url, page):
     origin = re.match(r"http://[^/]+", url)[0]
     paths = re.findall(r'(?:href|src)="(/static/[^"]+)"', page)

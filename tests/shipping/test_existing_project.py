@@ -9,7 +9,7 @@ import pytest
 import redis
 
 from operator_app.sandbox import Process, RedisServer, free_port
-from tests.shipping.helpers import call, environment, log_in, static_files_load, status
+from tests.shipping.helpers import call, environment, log_in, static_files_load, status, switch_in_admin
 from tests.support.journal import Widget
 from tests.support.rig import ROOT, until
 
@@ -175,9 +175,12 @@ def test_the_projects_admin_and_login_serve_the_operator_too(shop):
     session, page = log_in(f"{shop.url}/admin/", "clerk", "for this test")
     assert "/admin/orders/order/" in page
     until(lambda: [one["name"] for one in session.get(controllers).json()["results"]] == ["widgets"], "the controller")
-    console = session.get(f"{shop.url}/admin/operator_app/controller/")
+    console = session.get(f"{shop.url}/admin/operator_app/overview/")
     assert "widgets" in console.text
     assert static_files_load(session, shop.url, console.text)
+
+    switch_in_admin(session, f"{shop.url}/admin/", f"widgets/{Widget.name}", "switch_off")
+    until(lambda: session.get(f"{controllers}widgets/").json()["blocked_by"] == [Widget.name], "the switch")
 
 
 def test_a_forgotten_app_is_named(shop):

@@ -17,6 +17,7 @@ from tests.shipping.helpers import (
     log_in,
     static_files_load,
     status,
+    switch_in_admin,
 )
 from tests.support.rig import ROOT, until
 
@@ -50,7 +51,7 @@ def test_every_controller_is_ready_once_the_token_is_printed(run):
     assert "marks Deployments ready itself" in run.output()
 
 
-def test_the_suggested_samples_apply(run):
+def test_the_suggested_samples_apply_and_find_their_sample_rows(run):
     commands = re.findall(r"^  (kubectl apply .*)$", run.output(), re.MULTILINE)
     assert "webpage.sample.javaoperatorsdk/hello created" in run.shell("\n".join(commands))
     run.shell("kubectl wait --for=condition=Ready --timeout=60s -f examples/tenants/sample.yaml")
@@ -62,11 +63,12 @@ def test_the_java_operator_sdks_page_gets_its_children(run):
     assert len(run.shell("kubectl get -o name configmap/hellows-html deployment/hellows service/hellows").split()) == 3
 
 
-def test_an_edited_child_is_repaired_unless_its_source_is_off(run):
+def test_an_edited_child_is_repaired_unless_its_source_is_switched_off_in_the_admin(run):
     def switch(enabled):
         source = run.printed("Admin").replace("/admin/", "/api/v1/controllers/webpages/sources/ConfigMap/")
         token = {"Authorization": f"Token {run.printed('REST token')}"}
-        assert browser().patch(source, json={"enabled": enabled, "reason": "a test"}, headers=token).ok
+        session, _ = log_in(run.printed("Admin"), run.printed("Username"), run.printed("Password"))
+        switch_in_admin(session, run.printed("Admin"), "webpages/ConfigMap", "switch_on" if enabled else "switch_off")
         until(lambda: browser().get(source, headers=token).json()["state"] == ("synced" if enabled else "disabled"))
 
     def add_page(name):

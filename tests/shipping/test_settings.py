@@ -1,12 +1,14 @@
 import os
+import re
 import runpy
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields
 
 import pytest
 
 from operator_app.authoring.errors import ConfigurationError
-from operator_app.conf import read_settings
+from operator_app.conf import Settings, read_settings
 from operator_app.project import base_settings
 from tests.shipping.helpers import environment
 from tests.support.rig import ROOT
@@ -130,3 +132,8 @@ def test_the_examples_load_only_when_no_modules_are_named(variables, tmp_path, g
     settings = runpy.run_path(str(ROOT / "config" / "settings.py"))
     assert {module.split(".")[1] for module in settings["OPERATOR"].get("MODULES", ())} == examples
     assert ("examples.tenants" in settings["INSTALLED_APPS"]) == has_tenants_app
+
+
+def test_the_manual_lists_every_setting():
+    listed = re.findall(r"^\| `(?:OPERATOR_)?([A-Z_]+)` \|", (ROOT / "docs" / "settings.md").read_text(), re.MULTILINE)
+    assert {field.name.upper() for field in fields(Settings)} <= set(listed)
