@@ -18,7 +18,7 @@ def tenants_by_slug() -> dict[str, Any]:
 
 
 # The poll catches what sends no signal, such as QuerySet.update() or plain SQL.
-tenants = Polling("tenants", tenants_by_slug, every=30)
+tenants = Polling("tenants", tenants_by_slug, every=300)
 workspaces = Controller("workspaces", Workspace, owns=[ConfigMap, ResourceQuota], uses=[tenants])
 
 

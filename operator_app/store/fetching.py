@@ -110,6 +110,13 @@ def fetch_and_store(
         store.run("fetch_end", flight, *(part for pair in values.items() for part in pair))
 
 
+def failure_since(store: Store, source: str, since: float) -> str:
+    """Why a fetch that began then or later failed, if one has and none has succeeded since."""
+    with store.commands() as client:
+        failures = [json.loads(text) for text in client.hvals(f"{store.state_prefix()}failures:{source}")]
+    return next((failure["message"] for failure in failures if failure["began"] >= since), "")
+
+
 def _encoded(source: Polled, fetch: str) -> dict[str, str]:
     values = {json.loads(fetch): source.fetch(json.loads(fetch))} if fetch else source.fetch()
     if not isinstance(values, Mapping):

@@ -109,7 +109,7 @@ class Cluster:
     def settle(self, *, timeout: float = TIMEOUT, allow_errors: bool = False, horizon: float = 2) -> Activity:
         """Wait until the operator has nothing left to do, and return what it did since the last call.
 
-        Raises `NotSettled` as soon as a run fails, unless `allow_errors`, and with the reasons after `timeout`.
+        Raises `NotSettled` when a run or a fetch fails, unless `allow_errors`, and with the reasons after `timeout`.
         A run that was asked for, by `ctx.requeue` or `retry_after`, is waited for if it is within `horizon` seconds.
         """
         __tracebackhide__ = True

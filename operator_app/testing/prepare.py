@@ -1,15 +1,16 @@
 """Readies the database and the sandbox for an operator under test.
 
 It is a process of its own, as the operator's are, so that pytest never has to import the author's declarations.
-Arguments: a file for the result, "rbac" or "admin", and files with CRDs.
+Arguments: a file for the result, JSON with the options for `manage.py rbac` or null, and files with CRDs.
 """
 
+import io
 import sys
 from pathlib import Path
 
 import django
 import orjson
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 from django.db import connections
 
 from operator_app import registry
@@ -18,14 +19,13 @@ from operator_app.authoring.values import Manifest
 from operator_app.checks import check_operator
 from operator_app.conf import settings
 from operator_app.generating.crds import crds_for
-from operator_app.generating.rbac import rights_for, roles_for
 from operator_app.kube.manifests import install, load_manifests
 from operator_app.runtime import kube
 
 MANAGER = "operator-app-testing"
 
 
-def prepare(rbac: bool, files: list[Path]) -> dict[str, object]:
+def prepare(rbac: list[str] | None, files: list[Path]) -> dict[str, object]:
     django.setup()
     for problem in check_operator():
         raise ConfigurationError(problem.msg)
@@ -41,7 +41,7 @@ def prepare(rbac: bool, files: list[Path]) -> dict[str, object]:
             for one in installed
             if one["kind"] == "CustomResourceDefinition"
         },
-        "token": _least_privileged_token() if rbac else None,
+        "token": None if rbac is None else _token_for_printed_role(rbac),
     }
 
 
@@ -61,19 +61,21 @@ def _identity(manifest: Manifest) -> tuple[object, ...]:
     return manifest["kind"], manifest["metadata"].get("namespace"), manifest["metadata"].get("name")
 
 
-def _least_privileged_token() -> str:
+def _token_for_printed_role(options: list[str]) -> str:
     name = settings().prefix
-    rights = rights_for(registry.controllers().values(), settings().namespaces, kube().resource)
+    printed = call_command(
+        "rbac", f"--name={name}", f"--service-account=default:{name}", *options, stdout=io.StringIO()
+    )
     account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}
-    install(kube(), [account, *roles_for(rights, name, ("default", name))], manager=MANAGER)
+    install(kube(), [account, *load_manifests(printed)], manager=MANAGER)
     asked = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {"expirationSeconds": 86400}}
     answer = kube().request("POST", f"/api/v1/namespaces/default/serviceaccounts/{name}/token", body=asked)
     return str(orjson.loads(answer)["status"]["token"])
 
 
 if __name__ == "__main__":
-    result, role, *paths = sys.argv[1:]
+    result, rbac, *paths = sys.argv[1:]
     try:
-        Path(result).write_bytes(orjson.dumps(prepare(role == "rbac", [*map(Path, paths)])))
-    except (ConfigurationError, ApiError, ValueError) as error:
+        Path(result).write_bytes(orjson.dumps(prepare(orjson.loads(rbac), [*map(Path, paths)])))
+    except (ConfigurationError, CommandError, ApiError, ValueError) as error:
         sys.exit(str(error))

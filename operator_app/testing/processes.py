@@ -63,7 +63,8 @@ class RunningOperator:
             self._python("informer", "django runinformers", KUBECONFIG=str(kubeconfig)).start(),
             self._python(
                 "worker",
-                "celery -q -A operator_app.testing.worker worker -P threads -c 4 -l INFO",
+                "celery -q -A operator_app.testing.worker worker -P threads -c 4 -l INFO "
+                "--without-mingle --without-gossip --without-heartbeat",
                 KUBECONFIG=str(kubeconfig),
             ).start(),
         ]
@@ -96,7 +97,7 @@ class RunningOperator:
 
     def _prepare(self) -> str | None:
         result = self._directory / "prepared.json"
-        arguments = (result, "rbac" if self._recipe.rbac else "admin", *self._recipe.crds)
+        arguments = (result, orjson.dumps(self._recipe.rbac).decode(), *self._recipe.crds)
         with self._python("prepare", "operator_app.testing.prepare", *arguments) as process:
             if process.wait(180) != 0:
                 raise ConfigurationError(f"The operator under test cannot start. {process.output().strip()}")

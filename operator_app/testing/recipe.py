@@ -21,7 +21,7 @@ class Recipe:
     settings_module: str
     environment: Mapping[str, str]
     crds: tuple[Path, ...]
-    rbac: bool
+    rbac: list[str] | None  # The options for `manage.py rbac`. With None, the operator may do anything.
 
 
 def recipe_for(test: pytest.Item, environment: Mapping[str, str]) -> Recipe:
@@ -47,7 +47,8 @@ def recipe_for(test: pytest.Item, environment: Mapping[str, str]) -> Recipe:
             "@pytest.mark.operator('my_operator.py'), or set DJANGO_SETTINGS_MODULE."
         )
     paths = [crds] if isinstance(crds, str | Path) else crds
-    return Recipe(settings_module or STANDALONE, variables, tuple(_find(path, test) for path in paths), bool(rbac))
+    role = rbac.split() if isinstance(rbac, str) else [] if rbac else None
+    return Recipe(settings_module or STANDALONE, variables, tuple(_find(path, test) for path in paths), role)
 
 
 def _project_settings() -> str | None:

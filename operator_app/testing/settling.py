@@ -6,7 +6,7 @@ child left to collect or Deployment to mark; and after that, still no run is owe
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from operator_app.authoring.errors import ApiError
@@ -18,6 +18,7 @@ from operator_app.sandbox.deployments import READY_ANNOTATION
 from operator_app.store import progress, views
 from operator_app.store.decisions import request_refresh
 from operator_app.store.errors import StoreError
+from operator_app.store.fetching import failure_since
 from operator_app.store.plans import Use
 from operator_app.testing.journal import Run
 from operator_app.testing.processes import RunningOperator
@@ -26,7 +27,7 @@ MOST_REASONS = 10
 
 
 class NotSettled(AssertionError):
-    """A run failed, or the operator did not come to rest in time."""
+    """A run or a fetch failed, or the operator did not come to rest in time."""
 
 
 @dataclass
@@ -37,6 +38,7 @@ class Settling:
     horizon: float
     _polled_at: float = 0
     _polled_after: int = -1  # How many runs there had been by then.
+    _retried_at: dict[str, float] = field(default_factory=dict)  # By the id of a failing source.
 
     def wait(self, timeout: float) -> None:
         __tracebackhide__ = True
@@ -62,9 +64,25 @@ class Settling:
                 return f"{_title(run.controller, _key(run))} failed: {run.message}\n\n{run.traceback}".strip()
         return ""
 
+    def _retry_failed_fetches(self, overview: dict[str, Any]) -> None:
+        """The test may have mended the cause since, so only a second failure counts."""
+        __tracebackhide__ = True
+        for use in _uses(overview):
+            if not overview["sources"][use.id].get("failure"):
+                continue
+            if use.id not in self._retried_at:
+                self._retried_at[use.id] = overview["now"]
+                request_refresh(self.operator.store, use.id)
+            elif not self.allow_errors and (
+                why := failure_since(self.operator.store, use.id, self._retried_at[use.id])
+            ):
+                raise NotSettled(why)
+
     def _reasons(self) -> list[str]:
+        __tracebackhide__ = True
         runs = len(self.operator.journal.runs())
         overview = views.overview(self.operator.store)
+        self._retry_failed_fetches(overview)
         if reasons := [*self._work_left(overview)] or [*self._lag(overview)] or [*self._polls_left(overview, runs)]:
             return reasons
         if reasons := [*self._work_left(views.overview(self.operator.store))]:
@@ -97,7 +115,7 @@ class Settling:
         for use in _uses(overview):
             source = overview["sources"][use.id]
             if use.type == "kind" and source["wanted"]:
-                errors = {error for field, error in source["fields"].items() if field.startswith("error")}
+                errors = {error for name, error in source["fields"].items() if name.startswith("error")}
                 # A missing CRD matters only to the primaries that it blocks.
                 if reasons or source["fields"].get("state") != "absent":
                     yield from (f"the source {use.name} says: {error}" for error in errors)
@@ -132,7 +150,7 @@ class Settling:
         yield from self._sandbox_work(listed)
 
     def _cache_lag(self, use: Use, fields: dict[str, str], objects: list[Manifest]) -> Iterator[str]:
-        scopes = {state for field, state in fields.items() if field.startswith("state:")}
+        scopes = {state for name, state in fields.items() if name.startswith("state:")}
         if fields["state"] != "active" or scopes != {"synced"}:
             yield f"the source {use.name} is not synced"
             return

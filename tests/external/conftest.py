@@ -8,3 +8,8 @@ from tests.external.mysql import Database
 def mysql(tmp_path_factory):
     with MySqlServer(tmp_path_factory.mktemp("mysql")) as server:
         yield Database(server)
+
+
+@pytest.fixture(scope="session")
+def operator_sandbox(sandbox):
+    return sandbox

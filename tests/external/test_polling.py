@@ -128,7 +128,6 @@ def test_g2_five_hundred_primaries_run_again_together_share_a_handful_of_fetches
     before = len(crowded.fetches())
     rig.create(config_map("starter"))
     until(lambda: all_have_run(2), timeout=120)
-    print("fetches:", len(crowded.fetches()) - before)
     assert 1 <= len(crowded.fetches()) - before <= 5
 
 

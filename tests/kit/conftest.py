@@ -1,9 +1,13 @@
 import pytest
 
+from operator_app.sandbox import Sandbox
 
-@pytest.fixture(scope="session")
-def operator_sandbox(sandbox):
-    return sandbox
+
+@pytest.fixture(scope="package")
+def operator_sandbox():
+    """Not the shared one: these operators watch every namespace, and would meet what other tests leave there."""
+    with Sandbox(audit=True) as sandbox:
+        yield sandbox
 
 
 @pytest.fixture

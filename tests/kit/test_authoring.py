@@ -74,8 +74,8 @@ WRONG = {
     "with no parentheses": lambda: Controller("sites", Site).reconcile(),
     "cannot name a source": lambda: Inbound("a/b"),
     "fetch must be a function": lambda: Polling("rows", {}, 5),
-    "fetch must take (key)": lambda: PollingEach("rows", lambda: {}, 5),
-    "every must be a positive number": lambda: Polling("rows", lambda: {}, -1),
+    "fetch must take (key)": lambda: PollingEach("rows", lambda: {"a": 1}, 5),
+    "every must be a positive number": lambda: Polling("rows", dict, -1),
 }
 
 

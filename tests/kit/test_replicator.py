@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.operator("examples.replicator.operators", rbac=True)
+pytestmark = pytest.mark.operator("examples.replicator.operators", rbac="--read-only")
 
 SAMPLE = Path(__file__).parents[2] / "examples/replicator/sample.yaml"
 TO, RECEIVES = "replicator.example.com/to", "replicator.example.com/receives"

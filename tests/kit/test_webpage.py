@@ -3,7 +3,6 @@ from pathlib import Path
 import pytest
 
 from operator_app.kube.manifests import load_manifests
-from operator_app.sandbox import Sandbox
 
 pytestmark = pytest.mark.operator("examples.webpage.operators", rbac=True)
 
@@ -11,13 +10,6 @@ ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared" / "manifests"
 MESH = ["Gateway", "VirtualService", "DestinationRule"]
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason=f"The upstream manifests are not in {SHARED}.")
-
-
-@pytest.fixture(scope="module")
-def operator_sandbox():
-    """Its own, since whether Istio is installed matters here and elsewhere."""
-    with Sandbox() as sandbox:
-        yield sandbox
 
 
 def page(**spec):
