@@ -1,10 +1,6 @@
-"""Throttles failed logins across all web processes, without giving a stranger a way to lock people out.
+"""Middleware for a project's MIDDLEWARE setting."""
 
-Passwords are counted by address and account. Behind a proxy everyone has one address, so a browser that has logged
-in to the account before is counted apart, by a signed cookie. Tokens are too long to guess, so a valid one always
-passes, and only an address's bad ones are turned away.
-"""
-
+import logging
 import math
 import secrets
 import unicodedata
@@ -12,19 +8,36 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
+from django.utils.deprecation import MiddlewareMixin
 
 from operator_app.models import LoginFailure
+
+logger = logging.getLogger(__name__)
 
 MOST_PASSWORDS, MOST_TOKENS = 5, 20
 WINDOW = timedelta(minutes=1)
 COOKIE, COOKIE_AGE = "operator_browser", timedelta(days=365)
 
 
+class DatabaseOutage(MiddlewareMixin):
+    """Has the admin say that the database is unavailable, where Django would answer 500."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        is_outage = isinstance(error, OperationalError | InterfaceError)
+        return _unavailable(error) if is_outage and _is_in(request, "admin") else None
+
+
 class LoginThrottle:
-    """List it after Django's CSRF and authentication middleware."""
+    """Throttles failed logins across all web processes. List it after Django's CSRF and authentication middleware.
+
+    Passwords are counted by address and account. Behind a proxy everyone has one address, so a browser that has
+    logged in to the account before is counted apart, by a signed cookie, and a stranger cannot lock it out. Tokens
+    are too long to guess, so a valid one always passes, and only an address's bad ones are turned away.
+    """
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
@@ -41,11 +54,24 @@ class LoginThrottle:
         return response
 
     def process_view(self, request: HttpRequest, *_: Any) -> HttpResponse | None:
-        # Counted before the password is checked, so that guesses sent together cannot all slip in.
-        if _is_login(request) and (wait := _spend_try(_password_client(request), MOST_PASSWORDS)):
+        if not _is_login(request):
+            return None
+        try:
+            # Counted before the password is checked, so that guesses sent together cannot all slip in.
+            wait = _spend_try(_password_client(request), MOST_PASSWORDS)
+        except (OperationalError, InterfaceError) as error:
+            return _unavailable(error)
+        if wait:
             text = f"Too many failed logins for this account; try again in {wait} s.\n"
             return HttpResponse(text, content_type="text/plain", status=429, headers={"Retry-After": str(wait)})
         return None
+
+
+def _unavailable(error: Exception) -> HttpResponse:
+    # Nobody can be authenticated now, so the cause goes to the log only.
+    logger.error("The database failed: %s", error)
+    text = "The database is unavailable, so nobody can log in; the web process's log has the cause.\n"
+    return HttpResponse(text, content_type="text/plain", status=503, headers={"Retry-After": "5"})
 
 
 def _is_in(request: HttpRequest, app: str) -> bool:

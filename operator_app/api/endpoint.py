@@ -160,6 +160,6 @@ def _answer_error(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, DatabaseError | InterfaceError):
         # The caller may not be authenticated yet, so the cause goes to the log only.
         logger.error("The database failed: %s", error)
-        detail = "The database is unavailable, and nothing was changed; try again."
+        detail = "The database is unavailable; the web process's log has the cause."
         return Response({"detail": detail}, status=503, headers={"Retry-After": "5"})
     return exception_handler(error, context)

@@ -78,7 +78,9 @@ class OperatorCollector(Collector):
         depths = ((name, name, snapshot.live(name).get("depth", 0)) for name in counts)
         yield _gauge("workqueue_depth", "Queued primaries, with those the gate holds.", ["name", "controller"], depths)
         runnable = ((name, states["queued"]) for name, states in counts.items())
-        yield _gauge("operator_queue_runnable", "Queued primaries that wait only for a worker.", ["controller"], runnable)
+        yield _gauge(
+            "operator_queue_runnable", "Queued primaries that wait only for a worker.", ["controller"], runnable
+        )
         ages = ((one.name, one.oldest_queued_seconds or 0) for one in controllers)
         yield _gauge("operator_queue_oldest_seconds", "The age of the oldest queued primary.", ["controller"], ages)
         running = ((name, states["running"]) for name, states in counts.items())

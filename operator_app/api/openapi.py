@@ -85,7 +85,9 @@ def _operation(route: str, agreed: Contract, content: dict[Any, Any]) -> dict[st
     for name, schema in query.get("properties", {}).items():
         # A query string has no null: the parameter is left out instead.
         spelled = schema["anyOf"][0] if "anyOf" in schema else schema
-        parameters.append({"name": name, "in": "query", "required": name in query.get("required", ()), "schema": spelled})
+        parameters.append(
+            {"name": name, "in": "query", "required": name in query.get("required", ()), "schema": spelled}
+        )
     errors = _ERRORS | _BODY_ERRORS if agreed.body else _ERRORS
     operation = {
         "description": f"Needs the permission `{agreed.may}`.",

@@ -114,7 +114,9 @@ def reconcile(snapshot: Snapshot, actor: Actor, controller: str, namespace: str,
         raise _unknown(snapshot, plan, key)
     actor.record(AuditEntry.Action.RECONCILE, controller, keys.shown(key))
     obstacle = shut or (None if snapshot.has_worker(plan) else "No worker is running.")
-    return f"{keys.shown(key)} is queued, but cannot run yet. {obstacle}" if obstacle else f"{keys.shown(key)} runs now."
+    return (
+        f"{keys.shown(key)} is queued, but cannot run yet. {obstacle}" if obstacle else f"{keys.shown(key)} runs now."
+    )
 
 
 def _stored_states(live: dict[str, Any], state: str | None) -> tuple[list[str], bool | None]:

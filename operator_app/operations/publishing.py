@@ -10,6 +10,7 @@ from django.db.models import F
 from operator_app.authoring.errors import ConfigurationError
 from operator_app.authoring.sources import Inbound
 from operator_app.models import InboundValue, Installation, Pause, RateLimit, SourceSwitch
+from operator_app.operations import wording
 from operator_app.store import decisions
 from operator_app.store.connection import store
 from operator_app.store.errors import StoreError
@@ -58,9 +59,7 @@ def publish_from_informer() -> tuple[str, bool]:
         return publish()
     except (DatabaseError, InterfaceError) as error:
         connections.close_all()
-        cause = " ".join(str(error).split()).rstrip(".")
-        mend = "run `manage.py migrate`" if "operator_app_" in cause else "start it or correct DATABASE_URL"
-        raise ConfigurationError(f"The database cannot be read ({cause}); {mend}.") from None
+        raise ConfigurationError(wording.database_failure(error)) from None
 
 
 def _publish_if_possible() -> None:

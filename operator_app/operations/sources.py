@@ -75,10 +75,10 @@ def relist(snapshot: Snapshot, actor: Actor, controller: str, source: str) -> st
 def list_cache(snapshot: Snapshot, controller: str, source: str, query: Search) -> reports.Page[reports.CacheKey]:
     use = snapshot.use(controller, source)
     snapshot.need_redis()
-    window = views.Window(query.limit + 1, after=query.cursor, search=query.search)
+    stored, shown = (keys.stored, keys.shown) if use.type == "kind" else (str, str)
+    window = views.Window(query.limit + 1, after=query.cursor, search=stored(query.search))
     found = views.cached_keys(store(), use, window) if snapshot.live(controller) else []
     page = reports.page_of(found, query.limit, str)
-    shown = keys.shown if use.type == "kind" else str
     return reports.Page(results=[reports.CacheKey(key=shown(key)) for key in page.results], next=page.next)
 
 

@@ -31,3 +31,9 @@ def rate(limit: reports.Rate) -> str:
 def cause(woke: reports.Cause) -> str:
     """Such as "ConfigMap default/bowl changed by kubectl-edit"."""
     return " ".join(filter(None, [woke.source, woke.key, woke.what, woke.writer and f"by {woke.writer}"]))
+
+
+def database_failure(error: Exception) -> str:
+    cause = " ".join(str(error).split()).rstrip(".")
+    mend = "run `manage.py migrate`" if "operator_app_" in cause else "start it or correct DATABASE_URL"
+    return f"The database cannot be read ({cause}); {mend}."

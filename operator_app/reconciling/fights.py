@@ -3,6 +3,7 @@
 from typing import Any
 
 from operator_app.reconciling.documents import difference, paths
+from operator_app.reconciling.memo import Memo
 from operator_app.reconciling.writer import Write
 
 # How long a primary has to write against a full bucket before an Event says so.
@@ -13,14 +14,23 @@ _BOOKKEEPING = ("metadata.resourceVersion", "metadata.generation", "status")
 def find_rival(causes: Any, writes: list[Write]) -> str | None:
     """A phrase such as "fruit default/pear over ConfigMap default/bowl (data.fruit)"."""
     for cause in reversed(causes or ()):
+        changed = cause.get("source"), cause.get("key")
         for write in writes:
-            if write.verb != "status" and (write.source.use.id, write.key) == (
-                cause.get("source"),
-                cause.get("key"),
-            ):
+            if write.verb != "status" and (write.source.use.id, write.key) == changed:
                 obj = f"{write.source.use.name} {write.key.lstrip('/')}"
                 return f"{_rival(cause.get('writer'))} over {obj} ({_fields(write)})"
     return None
+
+
+def is_new_fight(rival: str | None, hot_for: int, memo: Memo) -> bool:
+    """True once for each fight. `hot_for` is how many milliseconds it has kept writing against a full bucket."""
+    # While its rival rests this side cools down, so only a run that is neither hot nor opposed forgets the fight.
+    if (rival or hot_for) and memo.recall("fight"):
+        return False
+    if not rival or hot_for < WARN_AFTER * 1000:
+        return False
+    memo.add("fight")
+    return True
 
 
 def _rival(writer: str | None) -> str:

@@ -3,8 +3,10 @@
 import secrets
 
 import requests
+from prometheus_client.parser import text_string_to_metric_families
 
 from operator_app.sandbox import free_port
+from tests.support.rig import until
 
 USERS = ("viewer", "operator", "pusher", "nobody", "admin")  # All are staff; "nobody" has no permission.
 _CREATE_USERS = """
@@ -43,7 +45,7 @@ class Web:
             pairs = " ".join(f"{name}={token}" for name, token in self.tokens.items())
             made = rig.manage("shell", "-c", _CREATE_USERS, **env, WEB_PASSWORD=self.password, WEB_TOKENS=pairs)
             assert made.returncode == 0, made.stderr
-        self.process.wait_until(self._answers, "its first answer")
+        self.wait_until_serving()
 
     def request(self, method, path, body=None, *, user="operator", headers=None, **options):
         headers = ({"Authorization": f"Token {self.tokens[user]}"} if user else {}) | (headers or {})
@@ -77,6 +79,39 @@ class Web:
 
     def push(self, source, key, value):
         return self.call("POST", f"inbound/{source}/", {"key": key, "value": value}, user="pusher")
+
+    def reaches(self, controller, name, state, namespace=None):
+        """The object's detail, once it is in that state."""
+
+        def check():
+            found = self.object(controller, name, namespace)
+            return found.get("state") == state and found
+
+        try:
+            return until(check, f"{name} to be {state}")
+        except AssertionError as failure:
+            failure.add_note(f"It is: {self.object(controller, name, namespace)}")
+            raise
+
+    def wait_until_serving(self):
+        self.process.wait_until(self._answers, "its first answer")
+
+    def wait_until_working(self, *controllers):
+        def check():
+            status = self.get("status/")
+            ready = {one["name"] for one in status["controllers"] if one["ready"]}
+            return not status["problems"] and ready.issuperset(controllers)
+
+        until(check, "a worker and open gates")
+
+    def metrics(self):
+        """A function from a sample's name and labels to its value, or None."""
+        response = self.request("GET", "/metrics", user="viewer")
+        assert response.status_code == 200, response.text
+        samples = [one for family in text_string_to_metric_families(response.text) for one in family.samples]
+        return lambda name, /, **labels: next(
+            (one.value for one in samples if (one.name, one.labels) == (name, labels)), None
+        )
 
     def object_path(self, controller, name, namespace=None):
         return f"controllers/{controller}/objects/{namespace or self.rig.namespace}/{name}/"
