@@ -168,6 +168,6 @@ class Writer:
 
 def _is_terminating(answer: Manifest) -> bool:
     """A Pod that never ran is removed at once, yet comes back with a deletionTimestamp."""
-    metadata = answer["metadata"]
+    metadata = answer.get("metadata") or {}
     is_held = metadata.get("finalizers") or metadata.get("deletionGracePeriodSeconds") != 0
     return "deletionTimestamp" in metadata and bool(is_held)

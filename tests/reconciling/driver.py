@@ -7,6 +7,8 @@ import textwrap
 from contextlib import closing
 
 from operator_app.authoring.names import OWNER_ANNOTATION, PAUSE_ANNOTATION
+from operator_app.store import views
+from operator_app.store.decisions import request_relist
 from tests.reconciling.scripted import manifest
 from tests.support.journal import ConfigMap, Widget
 from tests.support.rig import until
@@ -50,13 +52,27 @@ def switch(rig, controller, source, *, enabled):
     until(lambda: rig.store.redis.hexists(key, f"{controller}\0{source}") != enabled, "the switch to take effect")
 
 
+def source_of(rig, controller, kind):
+    return next(use.id for use in rig.overview()["controllers"][controller]["plan"].sources if use.name == kind.name)
+
+
+def relist(rig, controller, kind):
+    source = source_of(rig, controller, kind)
+    before = views.counters(rig.store).get(f"relists|{source}")
+    assert request_relist(rig.store, source)
+    until(lambda: views.counters(rig.store).get(f"relists|{source}") != before, "the relist")
+
+
 def catch_up(rig, controller, kind):
     """Return once the informer has stored every event of that kind so far."""
     sentinel = manifest(kind, f"sentinel-{secrets.token_hex(4)}", {"annotations": {PAUSE_ANNOTATION: "true"}})
     sentinel["metadata"]["labels"] = {requirement.key: "" for requirement in kind.selector.requirements}
-    version = int(rig.create(sentinel)["metadata"]["resourceVersion"])
-    source = next(use.id for use in rig.overview()["controllers"][controller]["plan"].sources if use.name == kind.name)
-    key, field = f"{rig.store.state_prefix()}source:{source}", f"watermark:{rig.namespace}"
+    catch_up_with(rig, controller, kind, rig.create(sentinel))
+
+
+def catch_up_with(rig, controller, kind, obj):
+    version = int(obj["metadata"]["resourceVersion"])
+    key, field = f"{rig.store.state_prefix()}source:{source_of(rig, controller, kind)}", f"watermark:{rig.namespace}"
     until(lambda: int(rig.store.redis.hget(key, field) or 0) >= version, f"the watch of {kind.kind} to catch up")
 
 
@@ -130,6 +146,10 @@ class Primary:
             for request in self.rig.writes(since)
             if self.name in request.path or self.name.encode() in request.body
         ]
+
+    def reads(self):
+        """The API requests for the primary or one of its children."""
+        return [one.path for one in self.rig.proxy.requests if one.method == "GET" and self.name in one.path]
 
     def get(self):
         return self.rig.get(self.kind, self.name, self.namespace)

@@ -122,8 +122,6 @@ def test_a_delete_never_lands_on_a_namesake(primary, operator):
     assert primary.child() == theirs
 
 
-
-
 def test_a_run_may_delete_its_primary(primary):
     primary.give("ctx.delete(obj)")
     primary.is_deleted()

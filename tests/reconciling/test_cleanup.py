@@ -23,6 +23,7 @@ LEAVE = {"metadata": {"labels": None}}
 @pytest.fixture(scope="module")
 def operator(module_rig):
     add_namespace(module_rig, "doomed")
+    add_namespace(module_rig, "b")
     start(module_rig, OPERATOR.format(cleanup=True))
     return module_rig
 
@@ -84,7 +85,10 @@ def test_an_event_refused_in_a_terminating_namespace_does_not_keep_the_finalizer
     operator.delete(Namespace, primary.namespace)
     primary.delete()
     primary.is_deleted()
-    assert [request.status for request in operator.writes() if request.namespace == primary.namespace][-2:] == [403, 200]
+    assert [request.status for request in operator.writes() if request.namespace == primary.namespace][-2:] == [
+        403,
+        200,
+    ]
 
 
 @pytest.mark.parametrize("namesake", [False, True])
@@ -111,6 +115,34 @@ def test_a_force_deleted_primary_gets_no_late_child(primary, operator):
     operator.open(primary.name)
     until(lambda: not primary.record(), "its record to go")
     assert primary.writes() == ["PATCH widgets"]
+
+
+@pytest.mark.parametrize("elsewhere", [False, True], ids=["no child elsewhere", "a child elsewhere"])
+def test_a_secondary_source_that_fails_holds_up_only_a_deletion_that_needs_it(primary, operator, elsewhere):
+    other = f"{operator.namespace}-b"
+    primary.run(f"ctx.apply(config_map(ctx.name, namespace={other if elsewhere else None!r}))")
+    with operator.proxy.refuse(of("configmaps"), 403):
+        operator.proxy.cut_watches(of("configmaps"))
+        until(lambda: operator.overview()["controllers"]["tidy"]["blockers"][operator.namespace], "the gate to shut")
+        primary.delete()
+        primary.reaches("retrying") if elsewhere else primary.is_deleted()
+        assert cleanups(primary)
+    primary.is_deleted()
+    assert not primary.child(namespace=other)
+
+
+def test_a_child_elsewhere_is_deleted_though_its_source_is_off(primary, operator):
+    other = f"{operator.namespace}-b"
+    primary.run(f"ctx.create(config_map(ctx.name, namespace={other!r}))")
+    primary.patch({"metadata": {"finalizers": None, "annotations": None}})  # As `kubectl replace` does.
+    primary.run()
+    switch(operator, "tidy", "ConfigMap", enabled=False)
+    try:
+        primary.delete()
+        primary.is_deleted()
+    finally:
+        switch(operator, "tidy", "ConfigMap", enabled=True)
+    assert not primary.child(namespace=other)
 
 
 def test_a_primary_that_leaves_the_selector_loses_the_finalizer_and_keeps_its_children(primary):

@@ -41,7 +41,9 @@ def test_only_the_child_that_is_no_longer_applied_is_pruned_and_by_uid(primary, 
     kept, pruned = primary.child(), primary.child("-b")
     primary.run(ONE)
     assert (primary.child(), primary.child("-b")) == (kept, None)
-    [request] = [request for request in operator.writes() if request.method == "DELETE" and primary.name in request.name]
+    [request] = [
+        request for request in operator.writes() if request.method == "DELETE" and primary.name in request.name
+    ]
     assert pruned["metadata"]["uid"].encode() in request.body
 
 
@@ -135,7 +137,9 @@ def test_a_child_that_was_only_edited_while_the_watch_lags_is_pruned(primary, op
         assert not primary.child()
 
 
-@pytest.mark.parametrize(("code", "state"), [("", "ready"), ("ctx.apply(config_map(ctx.name, {'a': '1'}))", "retrying")])
+@pytest.mark.parametrize(
+    ("code", "state"), [("", "ready"), ("ctx.apply(config_map(ctx.name, {'a': '1'}))", "retrying")]
+)
 def test_a_users_namesake_of_a_child_is_left_alone_while_the_watch_lags(primary, operator, code, state):
     primary.run(ONE)
     with operator.proxy.hold_watch(of("configmaps")):
