@@ -20,7 +20,14 @@ class OverviewPage(Page):
             "health": whole.health,
             "controllers": whole.controllers,
             "unhealthy": sum(controller.health != "ok" for controller in whole.controllers),
-            "sources": [source for source in whole.sources if is_fed or source.state == "disabled"],
+            "unsynced": [source for source in whole.sources if source.state != "disabled" and is_fed],
+            "off": [source for source in whole.sources if source.state == "disabled"],
+            # Held up by something that neither a source nor a count shows.
+            "unexplained": [
+                one.name
+                for one in whole.controllers
+                if not snapshot.has_worker(snapshot.plan(one.name)) or not (one.ready or one.blocked_by)
+            ],
             "objects": whole.objects,
             "processes": whole.processes,
             "chart": chart(whole.activity),

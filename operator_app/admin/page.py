@@ -68,7 +68,7 @@ class Page(View):
         except Unknown as error:
             template, code, context["refusal"] = "nothing.html", 404, error
         except StoreError as error:
-            template, context["refusal"] = "nothing.html", error
+            template, context["refusal"] = "nothing.html", "This page needs Redis." if snapshot.outage else error
         if invalid:
             code, context["mistakes"] = 400, actions.mistakes(invalid)
         request.current_app = self.site.name

@@ -7,12 +7,16 @@ from django.db import transaction
 from django.http import HttpRequest
 from django.urls import URLPattern, path, reverse_lazy
 
-from operator_app.admin import objects, overview, sources
+from operator_app.admin import audit, objects, overview, sources
 from operator_app.admin.page import Page
 from operator_app.operations.access import May
 
 
-class ReadOnly(admin.ModelAdmin):
+class Section(admin.ModelAdmin):
+    """Routes `pages` in place of Django's own list and forms, which would query a table."""
+
+    pages: ClassVar[dict[str, tuple[str, type[Page]]]]
+
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm(May.VIEW)
 
@@ -27,12 +31,6 @@ class ReadOnly(admin.ModelAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
-
-
-class Section(ReadOnly):
-    """Its model has no table, so none of Django's own pages is routed."""
-
-    pages: ClassVar[dict[str, tuple[str, type[Page]]]]
 
     def get_urls(self) -> list[URLPattern]:
         return [
@@ -68,13 +66,5 @@ class ObjectSection(Section):
     }
 
 
-class AuditSection(ReadOnly):
-    list_display = ["at", "user", "action", "controller", "target", "reason"]
-    list_display_links = None
-    list_filter = ["action", "controller", "user"]
-    search_fields = ["target", "reason", "user"]
-    search_help_text = "Searches targets, reasons and people."
-    actions = None
-
-    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
-        return super().changelist_view(request, {"title": "Audit list", "section": "audit", **(extra_context or {})})
+class AuditSection(Section):
+    pages = {"auditentry_changelist": ("", audit.AuditPage)}

@@ -5,12 +5,12 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.urls import reverse
 from django.utils.html import format_html
 
 from operator_app.models import AuditEntry
-from operator_app.operations import status, wording
+from operator_app.operations import reports, status, wording
 from operator_app.operations.access import May
-from operator_app.operations.controllers import list_controllers
 from operator_app.operations.snapshot import Snapshot
 
 register = template.Library()
@@ -32,10 +32,19 @@ def when(context: template.Context, moment: datetime) -> str:
     return format_html('<time datetime="{0}" title="{0}">{1}</time>', moment.isoformat(timespec="seconds"), text)
 
 
+@register.simple_tag(takes_context=True)
+def target_url(context: template.Context, entry: reports.AuditEntry) -> str:
+    """The page of what an audit entry is about."""
+    parts = [] if entry.action.endswith("rate_limit") else entry.target.split("/")
+    page = ("controller", "source", "object")[len(parts)]
+    return reverse(
+        f"admin:operator_app_{page}", args=[entry.controller, *parts], current_app=context["request"].current_app
+    )
+
+
 @register.inclusion_tag("operator_app/admin/parts/summary.html", takes_context=True)
 def operator_summary(context: template.RequestContext) -> dict[str, Any]:
     """How the operator stands, for an admin's index page."""
     if not context["user"].has_perm(May.VIEW):
         return {}
-    snapshot = Snapshot()
-    return {"allowed": True, "problems": status.problems(snapshot), "controllers": list_controllers(snapshot)}
+    return dict(status.get_status(Snapshot()), allowed=True)

@@ -1,0 +1,176 @@
+"""What the pages show, in a browser."""
+
+import re
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.admin.console import ClusterRole
+from tests.support.journal import ConfigMap, Widget
+from tests.support.rig import until
+
+MARKUP = "\"'><img class=planted src=x onerror=alert(1)>{{7}}&amp;?#"
+# The contrast of each piece of text with what is behind it, as WCAG defines it. Returns those below 4.5.
+FAINT_TEXT = """() => {
+  const pen = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
+  const light = (colours) => {
+    for (pen.fillStyle of colours) pen.fillRect(0, 0, 1, 1);
+    const [red, green, blue] = [...pen.getImageData(0, 0, 1, 1).data].map(part => ((part / 255 + .055) / 1.055) ** 2.4);
+    return .2126 * red + .7152 * green + .0722 * blue + .05;
+  };
+  const behind = (node) => node ? [...behind(node.parentElement), getComputedStyle(node).backgroundColor] : ["white"];
+  return [...document.querySelectorAll(".op :is(.op-state, .op-why, small, dt, button, td, th, pre)")].filter(node => {
+    const ratio = light([getComputedStyle(node).color]) / light(behind(node));
+    return node.innerText.trim() && node.checkVisibility() && Math.max(ratio, 1 / ratio) < 4.5;
+  }).map(node => node.outerHTML);
+}"""
+UNLABELLED = """() => [...document.querySelectorAll(".op :is(input:not([type=hidden]), select, progress)")]
+  .filter(control => !control.labels.length && !control.ariaLabel).map(control => control.outerHTML)"""
+TOO_WIDE = """() => [document.documentElement, ...document.querySelectorAll(".op-card")]
+  .filter(box => box.scrollWidth > box.clientWidth).map(box => box.id || box.tagName)"""
+
+
+@pytest.fixture(scope="module")
+def broken(console):
+    """The path of a stalled object with a child, a read and a traceback."""
+    yield console.widget("broken", "stalled", text="x", notice="motd", fail="the disk is full")
+    console.rig.delete(Widget, "broken")
+
+
+def test_two_clicks_lead_from_the_login_to_a_traceback(console, new_tab, broken):
+    tab = new_tab(user=None)
+    page = tab.open("/admin/")
+    page.get_by_label("Username").fill("viewer")
+    page.get_by_label("Password").fill(console.web.password)
+    tab.press("Log in")
+    expect(page.locator("#summary tbody tr").first).to_contain_text(re.compile(r"error\s+widgets\s+1 stalled"))
+    page.get_by_role("link", name="Open the overview").click()
+
+    expect(page.locator("#controllers tbody tr").first).to_have_id("controller-widgets")
+    expect(page.locator("#processes tbody th")).to_contain_text(["Informer", "Worker"])
+    assert page.locator("#chart rect.op-errors:not([height='0'])").count() > 0
+    page.locator("#attention").get_by_role("link", name="broken").click()
+
+    key = f"{console.rig.namespace}/broken"
+    expect(page.locator("#why")).to_contain_text("the disk is full")
+    expect(page.locator("#timeline pre").first).to_be_visible()
+    expect(page.locator("#timeline pre").first).to_contain_text('raise Terminal(spec["fail"])')
+    expect(page.locator("#timeline li").last).to_contain_text(re.compile(rf"took \d+.*{key}\s+added by test", re.S))
+    expect(page.locator("#timeline li").last).to_contain_text(f"apply ConfigMap {key}")
+    expect(page.locator("#reads")).to_contain_text("notices motd")
+    page.locator("#children").get_by_role("link", name=key).click()
+    expect(page.locator("#entry")).to_contain_text("text: x")
+
+
+def test_a_fight_names_the_rival_the_object_and_the_field(console, tab):
+    rig = console.rig
+    rig.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "bowl"}})
+    console.widget("apple", bowl="bowl")
+    rig.widget("pear", bowl="bowl")
+    try:
+        fight = f"{rig.namespace}/pear of the controller widgets over ConfigMap {rig.namespace}/bowl (data.holder)"
+        expect(tab.open(console.path("apple")).locator("#facts")).to_contain_text(fight)
+    finally:
+        rig.delete(Widget, "pear")
+
+
+def test_paging_shows_each_object_of_each_controller_once(console, tab):
+    rig, names = console.rig, [f"many-{number:02}" for number in range(52)]
+    for name in names[:50]:  # Exactly one page.
+        rig.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}})
+    for name in names:
+        rig.widget(name)
+    rig.reaches("secrets", names[49], "ready")
+    rig.reaches("widgets", names[-1], "ready")
+
+    page = tab.open("object/")
+    page.get_by_label("Name contains").fill("MANY-")
+    tab.press("Search")
+    pages = []
+    for _ in range(3):
+        pages.append([" ".join(text.split()) for text in page.locator("#rows tbody th").all_inner_texts()])
+        if len(pages) < 3:
+            with page.expect_navigation():
+                page.get_by_role("link", name="Next page").click()
+    widgets = [f"{rig.namespace}/{name} widgets" for name in names]
+    assert pages == [[f"{rig.namespace}/{name} secrets" for name in names[:50]], widgets[:50], widgets[50:]]
+    expect(page.get_by_role("link", name="Next page")).to_have_count(0)
+    expect(page.get_by_label("Keep up to date")).not_to_be_checked()
+
+    page.get_by_label("Tick all").check()
+    expect(page.locator("[name=target]:checked")).to_have_count(2)
+    page.get_by_label("Namespace").fill("elsewhere")
+    tab.press("Search")
+    expect(page.locator("#rows")).to_have_text("No object matches.")
+
+
+def test_markup_in_names_fields_reasons_and_errors_stays_text(console, tab):
+    rig, page = console.rig, tab.page
+    role = {"apiVersion": ClusterRole.api_version, "kind": "ClusterRole"}
+    rig.create(role | {"metadata": {"name": MARKUP, "labels": {rig.group: "yes"}}})
+    marked = console.widget("marked", "stalled", text=MARKUP, notice=MARKUP, fail=MARKUP)
+    rig.patch(ConfigMap, "marked", {"data": {"text": "drift"}}, manager=MARKUP)
+    until(lambda: rig.get(ConfigMap, "marked")["data"]["text"] == MARKUP, "a repair")
+    console.web.push("notices", MARKUP, MARKUP + "\ud800")
+    rig.reaches("roles", MARKUP, "ready", namespace="")
+
+    def shows_it_as_text(where="#op-page"):
+        expect(page.locator(where).first).to_contain_text(MARKUP.replace('"', "").replace("'", ""))
+        assert page.locator(".planted").count() == 0
+
+    tab.open("object/?controller=roles").locator("#rows tbody th a").click()
+    shows_it_as_text("h1")
+    assert tab.press("Pause", MARKUP) == f"-/{MARKUP} is paused."
+    shows_it_as_text("#why")
+    page.get_by_role("link", name="as cached").click()
+    shows_it_as_text("#entry")
+    for path in ("overview/", "overview/roles/", "auditentry/", "source/widgets/notices/", marked):
+        tab.open(path)
+        shows_it_as_text()
+    expect(page.locator("#timeline b", has_text="planted")).to_have_text(MARKUP)
+    page.locator("#reads").get_by_role("link", name="planted").click()
+    shows_it_as_text("#entry")
+    tab.open(f"object/?search={quote(MARKUP)}")
+    expect(page.get_by_label("Name contains")).to_have_value(MARKUP)
+    page.get_by_label("Tick all").check()
+    assert tab.press("Resume") == f"-/{MARKUP} is resumed."
+    rig.delete(Widget, "marked")
+    rig.delete(ClusterRole, MARKUP)
+
+
+def test_a_page_keeps_itself_up_to_date_and_keeps_what_was_typed_and_ticked(console, tab):
+    rig = console.rig
+    console.widget("watched-b", "stalled", fail="first")
+    page = tab.open("object/?state=stalled")
+    page.get_by_label(f"Tick {console.target('watched-b')}").check()
+    page.get_by_label("Reason").fill("half a thought")
+
+    console.widget("watched-a", "stalled", fail=MARKUP)
+    expect(page.locator("#rows")).to_contain_text(MARKUP)
+    assert [box.input_value() for box in page.locator("[name=target]:checked").all()] == [console.target("watched-b")]
+    expect(page.get_by_label("Reason")).to_be_focused()
+    expect(page.get_by_label("Reason")).to_have_value("half a thought")
+
+    rig.delete(Widget, "watched-a")
+    expect(page.locator("#rows")).not_to_contain_text("watched-a")
+    assert tab.press("Reconcile now") == f"{rig.namespace}/watched-b runs now."
+    assert console.audit(target=f"{rig.namespace}/watched-b") == [("operator", "reconcile", "half a thought")]
+    rig.delete(Widget, "watched-b")
+
+
+def test_a_page_says_when_it_has_lost_its_session(tab):
+    page = tab.open("overview/")
+    tab.context.clear_cookies()
+    expect(page.locator("#op-stale")).to_contain_text("out of date: you are logged out")
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
+def test_every_page_is_legible_labelled_and_fits(console, new_tab, broken, scheme, width):
+    tab = new_tab("admin", color_scheme=scheme, viewport={"width": width, "height": 800})
+    entry = f"source/widgets/ConfigMap/entry/?key={console.rig.namespace}/broken"
+    lists = ("overview/", "source/", "object/", "auditentry/")
+    for path in (*lists, "overview/widgets/", "source/widgets/notices/", entry, broken):
+        page = tab.open(path)
+        assert [page.evaluate(check) for check in (FAINT_TEXT, UNLABELLED, TOO_WIDE)] == [[], [], []], path
+    expect(page.locator("body")).to_have_css("color-scheme", "dark" if scheme == "dark" else "normal")
