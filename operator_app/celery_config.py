@@ -1,13 +1,18 @@
 """Celery settings for an app that exists only to run the operator."""
 
+import logging
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlsplit
+
+from celery import signals
+from celery.utils.log import get_multiprocessing_logger
 
 from operator_app.conf import settings
 from operator_app.store.address import read_sentinels
 
 
 def celery_config() -> dict[str, Any]:
+    signals.setup_logging.connect(_keep_djangos_logging)
     url = settings().redis_url
     options: dict[str, Any] = {
         # With it, Celery exits when Redis goes down while a message is unacknowledged.
@@ -41,7 +46,15 @@ def celery_config() -> dict[str, Any]:
         "task_ignore_result": True,
         "worker_consumer": "operator_app.consumer:EagerConsumer",
         "worker_enable_remote_control": False,
-        "worker_hijack_root_logger": False,
         "worker_redirect_stdouts": False,
         "worker_cancel_long_running_tasks_on_connection_loss": False,
     }
+
+
+def _keep_djangos_logging(loglevel: int, **_: Any) -> None:
+    """Celery would impose its default level, WARNING, which hides `ctx.log.info`, and a format of its own."""
+    if loglevel != logging.WARNING:
+        logging.getLogger().setLevel(loglevel)
+    pool_log = get_multiprocessing_logger()
+    pool_log.setLevel(logging.ERROR)
+    pool_log.propagate = True
