@@ -33,6 +33,8 @@ TIME_SLICE = 10.0
 # Changes come in bursts, and waiting for the next one here is quicker than another Celery message.
 LINGER = 2.0
 RENEW_EVERY = 1.0
+# By then the lease is lost, and each retry of the object would freeze one more of the pool's processes.
+FROZEN_AFTER = LEASE + 4
 
 _abandoned: list[threading.Thread] = []
 
@@ -90,8 +92,7 @@ class Runner:
     def _wind_watchdog(self) -> None:
         """C code that hangs with the GIL stops this thread too. The watchdog needs no GIL to end the process."""
         if self._expendable and sys.__stderr__:
-            longest = max(controller.timeout for controller in registry.controllers().values())
-            faulthandler.dump_traceback_later(min(longest, 86400) + LEASE, exit=True, file=sys.__stderr__)
+            faulthandler.dump_traceback_later(FROZEN_AFTER, exit=True, file=sys.__stderr__)
 
     def _work(self) -> None:
         try:
