@@ -171,6 +171,8 @@ class Store:
             mend = "refused the login; correct the password in REDIS_URL"
         elif "CERTIFICATE_VERIFY_FAILED" in text:
             mend = "has a certificate that is not trusted for that name; add ?ssl_ca_certs=FILE to REDIS_URL"
+        elif "No such file" in text and not self.address.startswith("unix:"):
+            mend = "needs a certificate or key file that does not exist; correct its path in REDIS_URL"
         elif isinstance(error, redis.ConnectionError | redis.TimeoutError):
             mend = f"is unreachable ({text}); start it or correct REDIS_URL"
         else:
