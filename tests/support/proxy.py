@@ -180,6 +180,11 @@ class FaultProxy(Listener):
                 _hang_up(client)
         return len(chosen)
 
+    def cut_requests(self) -> None:
+        """Drop every connection but the watches."""
+        for client in self._clients - set(self._watches.copy().values()):
+            _hang_up(client)
+
     def refuse(self, match: Match, status: int, retry_after: int | None = None, times: int | None = None) -> Rule:
         return self._add(Rule("refuse", match, times=times, status=status, retry_after=retry_after))
 

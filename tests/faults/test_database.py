@@ -1,0 +1,47 @@
+"""PostgreSQL goes down, and reconciling goes on under the last known decisions."""
+
+import signal
+
+import pytest
+
+from operator_app.sandbox import PostgresServer
+from tests.faults.helpers import MIRROR, edit, epoch, join, mirrors, pause, serves
+from tests.support.rig import until
+
+
+@pytest.fixture
+def postgres(rig):
+    with PostgresServer(rig.directory / "postgres") as server:
+        rig.env["DATABASE_URL"] = server.url
+        rig.define(MIRROR)
+        migrated = rig.manage("migrate")
+        assert migrated.returncode == 0, migrated.stderr
+        yield server
+
+
+def test_with_sql_down_pauses_hold_processes_restart_and_only_a_loss_of_redis_too_stops_the_work(rig, postgres):
+    processes = rig.start()
+    paused = serves(rig)
+    pause(rig, paused)
+    edit(rig, paused, value="ignored")
+
+    postgres.process.signal(signal.SIGQUIT)
+    until(lambda: any("database" in one["problem"] for one in rig.overview()["processes"].values()))
+    serves(rig)
+    for process in processes:
+        process.restart()
+    join(rig, *processes)
+    serves(rig)
+
+    before = epoch(rig)
+    rig.widget("after-both", value=1, latch="later")
+    until(lambda: rig.notes("after-both"))
+    rig.lose_redis_state()
+    until(lambda: epoch(rig) not in (None, before))
+    join(rig, *processes)
+    assert "opens_at" not in rig.overview()
+    rig.open("later")
+    postgres.restart()
+    mirrors(rig, "after-both", value=1)
+    rig.reaches("widgets", paused, "paused")
+    assert len(rig.notes(paused)) == 1
