@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from datetime import timedelta
 from typing import Any, ClassVar
 
-from operator_app.authoring.errors import declaring
+from operator_app.authoring.errors import ConfigurationError, declaring
 from operator_app.authoring.signals import refresh_requested
 from operator_app.authoring.values import check_function, check_name, seconds
 
@@ -43,7 +43,8 @@ class Polled(External):
 
     def refresh(self) -> None:
         """Poll now, from any process. Inside a transaction it waits for the commit."""
-        refresh_requested.send(type(self), source=self)
+        if not refresh_requested.send(type(self), source=self):
+            raise ConfigurationError(f"{self!r} cannot be refreshed before Django is set up; call django.setup().")
 
 
 class Polling(Polled):

@@ -80,11 +80,11 @@ def cluster(
         raise pytest.fail.Exception(str(error), pytrace=False) from None
 
     with ExitStack() as stack:
-        if config.pluginmanager.hasplugin("django"):
+        if config.pluginmanager.hasplugin("django") and (blocker := request.getfixturevalue("django_db_blocker")):
             # First, or pytest-django would take the operator's database for the one to make its own from.
             for name in {"db", "transactional_db"} & set(request.fixturenames):
                 request.getfixturevalue(name)
-            stack.enter_context(request.getfixturevalue("django_db_blocker").unblock())
+            stack.enter_context(blocker.unblock())
         empty_database = stack.enter_context(joined(operator))
         made = Cluster(operator)
         stack.callback(made._close, empty_database)

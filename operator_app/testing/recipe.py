@@ -1,13 +1,13 @@
 """Which operator a test asks for, with its `operator` marker."""
 
 import os
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pytest
+from django.conf import settings
 
 from operator_app.authoring.errors import ConfigurationError
 
@@ -52,8 +52,7 @@ def recipe_for(test: pytest.Item, environment: Mapping[str, str]) -> Recipe:
 
 
 def _project_settings() -> str | None:
-    settings = getattr(sys.modules.get("django.conf"), "settings", None)
-    loaded = getattr(settings, "SETTINGS_MODULE", None) if settings and settings.configured else None
+    loaded = getattr(settings, "SETTINGS_MODULE", None) if settings.configured else None
     return loaded or os.environ.get("DJANGO_SETTINGS_MODULE")
 
 

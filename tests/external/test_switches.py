@@ -26,6 +26,13 @@ def web(module_rig, origins):
     return Web(module_rig)
 
 
+@pytest.fixture(scope="module")
+def admin_page(web):
+    with web.browser() as browser:
+        web.log_in(browser, "operator")
+        yield lambda origin: browser.get(f"{web.url}/admin/operator_app/source/{origin.name}/{origin.name}/").text
+
+
 @pytest.fixture(params=["whole", "each"])
 def polled(request, origins):
     return getattr(origins, request.param)
@@ -49,7 +56,7 @@ def polling_stops(origin, clock):
     until(is_quiet, f"polling of {origin.name} to stop")
 
 
-def test_all_three_types_show_their_state_and_size(web, origins):
+def test_all_three_types_show_their_state_and_keys(web, admin_page, origins):
     origins.whole.set({"shown": 1, "too": 2})
     origins.each.set({"shown": 1, "unread": 2})
     origins.each.reader("shown", "shown")
@@ -58,14 +65,17 @@ def test_all_three_types_show_their_state_and_size(web, origins):
     web.push("pushed", "shown", 1)
     shown = [shows(web, origin, "synced") for origin in (origins.whole, origins.each, origins.pushed)]
     assert [(source["type"], source["objects"]) for source in shown] == [("polling", 2), ("each", 1), ("inbound", 1)]
+    for origin in (origins.whole, origins.each, origins.pushed):
+        assert ">shown<" in admin_page(origin)
 
 
-def test_a_failing_source_shows_why(web, polled):
+def test_a_failing_source_shows_why(web, admin_page, polled):
     name = f"failing-{polled.name}"
     polled.reader(name, name)
     polled.sees(name, {name: None})
     polled.set({}, fails_in=EVERYWHERE)
     assert "ConnectionError: the origin is down" in shows(web, polled, "failing")["error"]
+    assert "ConnectionError: the origin is down" in admin_page(polled)
     polled.set({})
     shows(web, polled, "synced")
 

@@ -161,3 +161,19 @@ def test_a_worker_that_exits_fails_settle_with_its_last_words(cluster):
     cluster.apply(chore(does="exit"))
     with pytest.raises(NotSettled, match=r"(?s)The worker exited with code 3.*Leaving now"):
         cluster.settle()
+
+
+@pytest.mark.parametrize(
+    ("marker", "cause"),
+    [
+        (pytest.mark.operator("missing.py"), "names missing.py, which is not in"),
+        (pytest.mark.operator("chores_operator.py", crd="a.yaml"), "has no option 'crd'"),
+        (pytest.mark.operator("chores_operator.py", env={"KUBECONFIG": "mine"}), "KUBECONFIG is set by the cluster"),
+        (pytest.mark.operator("no_such_module"), "cannot start. The operator module 'no_such_module' was not found"),
+    ],
+    ids=["file", "option", "kubeconfig", "module"],
+)
+def test_an_operator_that_cannot_start_fails_the_test_with_the_cause(request, marker, cause):
+    request.node.add_marker(marker)
+    with pytest.raises(pytest.fail.Exception, match=cause):
+        request.getfixturevalue("cluster")

@@ -30,6 +30,7 @@ def pods(cluster, name="acme"):
 # `settle` would poll the source itself. With `until`, which gives up before the next poll, only refresh() can do it.
 
 
+@pytest.mark.filterwarnings("ignore:No directory at")
 def test_an_edit_in_the_admin_reaches_the_cluster(cluster, acme, admin_client):
     assert pods(cluster) == "20"
     form = {"slug": "acme", "name": "Acme <& Sons>", "plan": "enterprise"}
