@@ -39,8 +39,13 @@ def logging_config(log_format: str = "text", level: str = "INFO") -> dict[str, A
         "formatters": {"line": {"()": JsonFormatter if log_format.strip().lower() == "json" else TextFormatter}},
         "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "line"}},
         "root": {"handlers": ["console"], "level": level},
-        # Celery's lines about each doorbell say nothing about any object.
-        "loggers": {name: {"level": "WARNING"} for name in ("celery.app.trace", "celery.worker.strategy")},
+        "loggers": {
+            # A Celery worker sets the root's level to its own --loglevel.
+            "operator_app": {"level": level},
+            # Celery's lines about each doorbell say nothing about any object.
+            "celery.app.trace": {"level": "WARNING"},
+            "celery.worker.strategy": {"level": "WARNING"},
+        },
     }
 
 

@@ -4,15 +4,20 @@ import re
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
+from importlib import metadata
 from pathlib import Path
 
 import requests
+from packaging.requirements import Requirement
 
 from operator_app.sandbox import Process
 from tests.support.rig import ROOT, clean_environment
 
 BIN = Path(sys.executable).parent
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+EXTRAS = PYPROJECT["project"]["optional-dependencies"]
 
 
 def environment(**variables):
@@ -46,13 +51,35 @@ def site_packages(prefix):
     return Path(sysconfig.get_path("purelib", "venv", {"base": prefix}))
 
 
+def with_dependencies(texts):
+    needed = [one for one in map(Requirement, texts) if one.name != PYPROJECT["project"]["name"]]
+    for requirement in needed:
+        for other in map(Requirement, metadata.requires(requirement.name) or ()):
+            applies = not other.marker or any(other.marker.evaluate({"extra": e}) for e in ("", *requirement.extras))
+            if applies and other not in needed:
+                needed.append(other)
+    return needed
+
+
 def install_outside(requirement, prefix):
-    """Install into a new environment, which borrows the libraries of this one but cannot see the checkout."""
+    """Install into a new environment. It borrows this one's libraries, but only those that a user would have."""
     venv.create(prefix, symlinks=True)
-    (site_packages(prefix) / "libraries.pth").write_text(sysconfig.get_path("purelib"))
-    offline = ("--no-index", "--no-deps", "--no-build-isolation", "--ignore-installed")
-    call(prefix / "bin" / "python", "-m", "pip", "install", *offline, requirement, cwd=prefix)
+    pip = ("pip", "install", "--no-index", "--no-deps", "--no-build-isolation", "--ignore-installed")
+    borrowing = environment(PYTHONPATH=sysconfig.get_path("purelib"))
+    call(prefix / "bin" / "python", "-m", *pip, requirement, cwd=prefix, env=borrowing)
+    lend(prefix, [*PYPROJECT["project"]["dependencies"], *EXTRAS["sandbox"]])
     return prefix / "bin"
+
+
+def lend(prefix, requirements):
+    borrowed = prefix / "borrowed" / "site-packages"
+    borrowed.mkdir(parents=True, exist_ok=True)
+    (site_packages(prefix) / "borrowed.pth").write_text(str(borrowed))
+    for name in {one.name for one in with_dependencies(requirements)}:
+        library = metadata.distribution(name)
+        for top in {file.parts[0] for file in library.files} - {"..", "__pycache__"}:
+            if not (borrowed / top).exists():
+                (borrowed / top).symlink_to(library.locate_file(top))
 
 
 def browser():

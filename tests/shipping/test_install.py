@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.shipping.helpers import call, files, install_outside, refusal, site_packages
+from tests.shipping.helpers import EXTRAS, call, files, install_outside, lend, refusal, site_packages
 
 
 @pytest.fixture(scope="module")
@@ -39,8 +39,9 @@ def test_the_whole_package_is_installed_and_nothing_else(request, clone, way):
     assert found.stdout.startswith(str(packages))
 
 
-def test_a_new_project_passes_its_own_tests(installed, project):
-    assert "2 passed" in call(installed / "python", "-m", "pytest", cwd=project).stdout
+def test_a_new_project_passes_its_own_tests(from_git, project):
+    lend(from_git.parent, EXTRAS["test"])
+    assert "2 passed" in call(from_git / "python", "-m", "pytest", cwd=project).stdout
 
 
 def test_a_new_project_prints_values_for_the_chart(installed, project):

@@ -1,16 +1,11 @@
 """The pinned files are in step with pyproject.toml, and complete."""
 
-import tomllib
-from importlib import metadata
-
 import pytest
-from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from tests.shipping.helpers import EXTRAS, PYPROJECT, with_dependencies
 from tests.support.rig import ROOT
 
-PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
-EXTRAS = PYPROJECT["project"]["optional-dependencies"]
 TO_RUN = [*PYPROJECT["project"]["dependencies"], *EXTRAS["sandbox"], *EXTRAS["postgres"], *EXTRAS["examples"]]
 TO_TEST = [*TO_RUN, *EXTRAS["test"], *PYPROJECT["dependency-groups"]["dev"]]
 
@@ -24,16 +19,6 @@ def pins(file):
             name, version = line.split("==")
             found[canonicalize_name(name)] = version
     return found
-
-
-def with_dependencies(texts):
-    needed = [one for one in map(Requirement, texts) if one.name != PYPROJECT["project"]["name"]]
-    for requirement in needed:
-        for other in map(Requirement, metadata.requires(requirement.name) or ()):
-            applies = not other.marker or any(other.marker.evaluate({"extra": e}) for e in ("", *requirement.extras))
-            if applies and other not in needed:
-                needed.append(other)
-    return needed
 
 
 @pytest.mark.parametrize(("file", "declared"), [("requirements.txt", TO_RUN), ("requirements-dev.txt", TO_TEST)])
