@@ -75,7 +75,8 @@ class HasContractPermission(BasePermission):
         agreed = getattr(getattr(view, str(request.method).lower(), None), "contract", None)
         may = agreed.may if agreed else May.VIEW
         self.message = f"This needs the permission {may}; ask for it, or for a group that has it."
-        return bool(request.user and request.user.has_perm(may))
+        user: Any = request.user  # Any user model, or None under UNAUTHENTICATED_USER.
+        return bool(user and user.has_perm(may))
 
 
 class TooLarge(exceptions.APIException):
@@ -122,7 +123,7 @@ class Endpoint(APIView):
     permission_classes = [HasContractPermission]
     parser_classes = [BoundedJsonParser]
     renderer_classes = [AsciiJsonRenderer]
-    content_negotiation_class = AlwaysJson  # type: ignore[assignment]
+    content_negotiation_class = AlwaysJson
     throttle_classes = []
     versioning_class = None
     metadata_class = None

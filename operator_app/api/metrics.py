@@ -25,6 +25,7 @@ _BY_CONTROLLER = (
     ("controller_runtime_reconcile_errors_total", "runs|{}|error", "Runs that failed."),
     ("controller_runtime_terminal_reconcile_errors_total", "terminal|{}", "Runs that raised Terminal."),
     ("controller_runtime_reconcile_timeouts_total", "timeouts|{}", "Runs that outlasted their timeout."),
+    ("operator_writes_total", "writes|{}", "Writes that changed an object, Events apart."),
     ("operator_crashes_total", "crashes|{}", "Runs whose worker died."),
     ("operator_throttled_total", "throttled|{}", "Runs that a bucket held back."),
     ("operator_rests_total", "rests|{}", "Rests of objects that kept writing against a full bucket."),

@@ -15,7 +15,7 @@ FIGHT_SHOWN_FOR = 10_000
 def explain(
     snapshot: Snapshot, plan: Plan, key: str, record: dict[str, Any], pause: reports.Decision | None
 ) -> reports.Object:
-    state = "blocked" if record["gated"] else record["state"]
+    state: reports.ObjectState = "blocked" if record["gated"] else record["state"]
     if (pause or record.get("annotated")) and state != "running":
         state = "paused"
     fight = _fight(record)

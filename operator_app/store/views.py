@@ -10,6 +10,9 @@ import orjson
 from operator_app.store.connection import Store
 from operator_app.store.plans import Plan, Use
 
+# Small enough that a long page does not hold Redis up.
+BATCH = 200
+
 
 class Window(NamedTuple):
     """Which part of an ordered set of keys to show."""
@@ -33,7 +36,9 @@ def overview(store: Store) -> dict[str, Any]:
 
 def records(store: Store, controller: str, keys: Sequence[str], *, detail: bool = False) -> dict[str, dict[str, Any]]:
     """See lua/inspect.lua. Keys without a record are left out."""
-    texts = store.run("inspect", {"controller": controller, "keys": keys, "detail": detail})
+    batches = (keys[start : start + BATCH] for start in range(0, len(keys), BATCH))
+    question = {"controller": controller, "detail": detail}
+    texts = [text for batch in batches for text in store.run("inspect", {**question, "keys": batch})]
     found = {key: orjson.loads(text) for key, text in zip(keys, texts, strict=True) if text}
     if detail:
         for record in found.values():

@@ -1,11 +1,13 @@
 """The routes for controllers, sources and the audit list, and the metrics."""
 
 import base64
+import random
 import re
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from operator_app.store import views
 from tests.support.journal import ConfigMap, Widget, config_map
 from tests.support.rig import ROOT, until
 
@@ -135,6 +137,24 @@ def test_objects_are_paged_searched_and_filtered(web, rig):
     assert [len(page) for page in all_pages(web, "controllers/", limit=2)] == [2, 2, 1]
 
 
+def test_a_search_through_several_large_indexes_misses_and_repeats_nothing(rig):
+    chance, prefix = random.Random(1), rig.store.state_prefix()
+    keys = [f"space/{number:05}" for number in range(6000)]
+    indexes = {state: {} for state in ("ready", "waiting", "stalled")}
+    for key, state in zip(keys, chance.choices([*indexes], [100, 20, 2], k=len(keys)), strict=True):
+        indexes[state][key] = 0
+    for state, members in indexes.items():
+        rig.store.redis.zadd(f"{prefix}state:large:{state}", members)
+
+    for search, limit in (("", 1000), ("", 77), ("77", 10), ("5999", 5)):
+        found = []
+        while page := views.primary_keys(
+            rig.store, "large", [*indexes], views.Window(limit, after=max(found, default=""), search=search)
+        ):
+            found += page
+        assert found == [key for key in keys if search in key]
+
+
 def test_every_decision_is_audited_with_who_and_why(web, rig):
     rig.create(config_map("audited", {"round": "1"}, labels={"slow": ""}))
     web.reaches("slow", "audited", "ready")
@@ -234,6 +254,7 @@ def test_metrics_count_runs_requests_and_filtered_events(web, rig):
     assert grew("operator_filtered_events_total", reason="own") > 0
     assert grew("operator_filtered_events_total", reason="status") > 0
     assert grew("operator_throttled_total", controller="slow") > 0
+    assert grew("operator_writes_total", controller="widgets") > 0
     now = web.metrics()
     runs = [now("controller_runtime_reconcile_total", controller="widgets", result=one) for one in RESULTS]
     assert now("controller_runtime_reconcile_time_seconds_count", controller="widgets") == sum(runs)
@@ -262,4 +283,4 @@ def test_every_metric_is_in_the_manual_and_none_has_a_label_per_object(web):
 
     assert labels == {"controller", "name", "source", "state", "role", "result", "reason", "method", "code", "le"}
     assert set(re.findall(r'\bname="(.*?)"', text)) == {one["name"] for one in web.get("controllers/")["results"]}
-    assert set(re.findall(r"^# TYPE (\w+)", text, re.M)) == set(re.findall(r"^\| `(\w+)`", manual, re.M))
+    assert set(re.findall(r"^# TYPE (\w+)", text, re.M)) == set(re.findall(r"^\| `(\w+)` \|.*\|.*\|", manual, re.M))
