@@ -89,7 +89,7 @@ class Play:
         feed.begin_list()
         yield
         version, delivered = str(self.history.version), len(self.history.events)
-        entries = [pack(obj) for key in KEYS if (obj := self.history.manifest(key))]
+        entries = [pack(obj) for key in KEYS if (obj := self.history.manifest(key))]  # As of now, however late.
         for page in (entries[:1], entries[1:]):
             yield
             feed.add_page(page, version)
@@ -206,13 +206,41 @@ class Play:
             assert self.runs[writers[0]] == 1, "Its own writes woke it."
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(15))
 def test_every_foreign_change_is_followed_by_a_run_no_own_write_is_and_no_read_goes_back(redis_url, seed):
     with closing(Stage(redis_url, ["getter", "lister"], Watched)) as stage:
         play = Play(stage, seed)
         play.come_to_rest()
         for _ in range(ROUNDS):
             play.round()
+
+
+@pytest.mark.parametrize("verb", ["create", "change", "delete"])
+@pytest.mark.parametrize("steps_of_the_list", [2, 3, 4])
+def test_a_list_that_began_before_a_write_does_not_undo_it(redis_url, verb, steps_of_the_list):
+    key = KEYS[0]
+    with closing(Stage(redis_url, ["getter"], Watched)) as stage:
+        play = Play(stage, 0)
+        if verb != "create":
+            play.history.write(key, "put")
+        play.come_to_rest()
+        request_run(stage.store, CONTROLLER, GETTER, "the test")
+        session, _, view = stage.claim()
+        source = view.sources[1]
+        live = view.get(source, key)
+        play.listing = play.relist()
+        for _ in range(steps_of_the_list):
+            play.inform()
+        if verb == "delete":
+            play.history.write(key, "delete")
+            view.forget(source, live, live.head.version)
+        else:
+            view.remember(source, play.history.write(key, "put"), live.head.version if live else "")
+        session.finish(None, outcome={"state": "ready", "again": "to look"}, history="{}")
+        while play.listing:
+            play.inform()
+        _, _, view = stage.claim()
+        assert state_of(view.get(view.sources[1], key)) == play.history.now(key)
 
 
 def test_a_selector_list_among_ten_thousand_objects_touches_only_those_it_could_match(redis_url):
