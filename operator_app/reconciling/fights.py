@@ -1,19 +1,20 @@
 """Names the other side of a fight: whoever changed the very object that this run then changed back."""
 
-from typing import Any
-
 from operator_app.reconciling.documents import difference, paths
 from operator_app.reconciling.memo import Memo
 from operator_app.reconciling.writer import Write
+from operator_app.store.runs import Claim
 
 # How long a primary has to write against a full bucket before an Event says so.
 WARN_AFTER = 20.0
 _BOOKKEEPING = ("metadata.resourceVersion", "metadata.generation", "status")
 
 
-def find_rival(causes: Any, writes: list[Write]) -> str | None:
+def find_rival(claim: Claim, writes: list[Write]) -> str | None:
     """A phrase such as "fruit default/pear over ConfigMap default/bowl (data.fruit)"."""
-    for cause in reversed(causes or ()):
+    for cause in reversed(claim.causes or ()):
+        if cause.get("writer") == f"{claim.controller} {claim.key}":
+            continue
         changed = cause.get("source"), cause.get("key")
         for write in writes:
             if write.verb != "status" and (write.source.use.id, write.key) == changed:

@@ -171,7 +171,8 @@ class Run:
             if cleanup := handler(self.controller, "cleanup"):
                 self._call(cleanup, "cleanup")
             primary = self.view.sources[0].seen[primary.key] or primary
-            self.children.delete_unreferenced(primary)
+            if not (primary.head.orphaning or self.session.was_orphaning(primary.head.uid)):
+                self.children.delete_unreferenced(primary)
             self.events.post(primary)
             self.finalizer.remove(primary, deleting=True)
         return Ending("released", "waiting", "it is being deleted, and others have yet to let it go")
@@ -236,7 +237,7 @@ class Run:
             self.log.warning("The schema of %s drops %s; add that to the CRD.", primaries.name, spelled)
 
     def _look_for_rival(self) -> None:
-        self.rival = find_rival(self.claim.causes, self.writer.writes)
+        self.rival = find_rival(self.claim, self.writer.writes)
         if is_new_fight(self.rival, self.claim.hot_for, self.memo):
             counters.add(f"fights|{self.controller.name}")
             self.log.warning("Fighting %s.", self.rival)

@@ -30,6 +30,7 @@ class Head(NamedTuple):
     paused: bool
     finalizers: str  # The controllers whose finalizer it has.
     manager: str  # The field manager that wrote last, as far as one-second timestamps tell.
+    orphaning: bool  # It holds our finalizer and is being deleted with --cascade=orphan.
     fields: str  # A digest of the fields that its owner's apply holds.
     shared: bool  # Whether anyone else has written it, status apart.
 
@@ -86,6 +87,7 @@ def pack(obj: Manifest) -> Entry:
         paused.strip().lower() not in ("", "false", "no", "0"),
         finalizers and f",{finalizers}",
         _last_manager(managed),
+        bool(finalizers) and "deletionTimestamp" in metadata and "orphan" in metadata["finalizers"],
         *(_ownership(managed, mark) if mark else ("", False)),
     )
     body = orjson.dumps(_without_values(obj) if secret else obj, option=orjson.OPT_SORT_KEYS)

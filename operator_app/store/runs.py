@@ -109,6 +109,11 @@ class Session:
         with self.store.commands() as client:
             return bool(client.sadd(f"{self.store.root}e{self.claim.epoch}:said", *facts))
 
+    def was_orphaning(self, uid: str) -> bool:
+        """Whether that object was ever seen being deleted with --cascade=orphan."""
+        with self.store.commands() as client:
+            return bool(client.exists(f"{self.store.root}e{self.claim.epoch}:orphaned:{uid}"))
+
     def finish(self, claimant: Claimant | None, **arguments: Any) -> Claim | Idle:
         """End the run and, given a claimant, start its next one in the same call."""
         arguments |= {**self._identity, "results": self._results or None, "counters": counters.take()}

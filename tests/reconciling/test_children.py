@@ -3,9 +3,10 @@
 import pytest
 
 from operator_app import Kind
+from operator_app.authoring.names import PAUSE_ANNOTATION
 from tests.reconciling.driver import Primary, add_namespace, mark_of, of, start
 from tests.reconciling.scripted import ClusterRole, Namespace
-from tests.support.journal import ConfigMap, config_map
+from tests.support.journal import ConfigMap, Widget, config_map
 from tests.support.rig import crd, until
 
 FINALIZER = "operator-app.io/plain"
@@ -160,6 +161,17 @@ def test_a_child_in_another_namespace_is_tied_by_its_mark_and_deleted_by_a_final
     primary.delete()
     primary.is_deleted()
     assert [bool(primary.child(suffix, namespace=other)) for suffix in ("", "-kept", "-copy")] == [False, True, True]
+
+
+def test_deleting_with_cascade_orphan_spares_a_child_in_another_namespace(primary, operator):
+    primary.run(ELSEWHERE)
+    primary.patch({"metadata": {"annotations": {PAUSE_ANNOTATION: "true"}}})
+    path = operator.resource(Widget.api_version, "Widget").path(operator.namespace, primary.name)
+    operator.kube.request("DELETE", path, body={"propagationPolicy": "Orphan"})
+    # The garbage collector has done its part by the time the primary runs.
+    primary.patch({"metadata": {"finalizers": [FINALIZER], "annotations": None}})
+    primary.is_deleted()
+    assert primary.child(namespace=f"{operator.namespace}-b")
 
 
 def test_a_cluster_scoped_child_of_a_namespaced_primary_is_deleted_by_a_finalizer(primary):

@@ -19,7 +19,8 @@ if record and plan then
   add_history(args.controller, args.key, args.history)
   settle(plan, args.key, record, args.outcome)
   local minute = P .. 'minute:' .. math.floor(now / 60000)
-  if call('HINCRBY', minute, args.controller .. (args.outcome.failed and '|errors' or '|runs'), 1) == 1 then
+  local failed = args.outcome.failed or args.outcome.state == 'stalled'
+  if call('HINCRBY', minute, args.controller .. (failed and '|errors' or '|runs'), 1) == 1 then
     call('PEXPIRE', minute, 3660000)
   end
 else

@@ -95,7 +95,11 @@ local function describe(sid, key, old, new, writer, background)
   }
 end
 
+local ORPHANING, MONTH = MANAGER + 1, 30 * 86400
+
 local function put(sid, key, old, new, head_text, body, writer, background)
+  -- The garbage collector wipes the only sign of --cascade=orphan within moments, often before a run can look.
+  if new[ORPHANING] then call('SET', P .. 'orphaned:' .. new[UID], 1, 'EX', MONTH) end
   call('HSET', P .. 'heads:' .. sid, key, head_text)
   call('HSET', P .. 'bodies:' .. sid, key, body)
   if not old or old[OWNER] ~= new[OWNER] or old[LABELS] ~= new[LABELS] then

@@ -51,7 +51,8 @@ local function record_results()
       local version = (head_text == '' or result.outside) and 'gone' or cjson.decode(head_text)[RV]
       local transition = transition_id(result.source, result.key, result.base, version)
       if call('HDEL', P .. 'pending:' .. args.token, transition) == 1 then count('filtered', 'own') end
-      call('DEL', P .. 'writing:' .. result.source .. ':' .. result.key)
+      local writing = P .. 'writing:' .. result.source .. ':' .. result.key
+      if call('GET', writing) == args.controller .. ' ' .. args.key then call('DEL', writing) end
     end
   end
 end
