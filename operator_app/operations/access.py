@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import Any
 
 from django.apps import AppConfig
+from django.apps import apps as global_apps
 from django.contrib.auth.management import create_permissions
 from django.contrib.auth.models import Group, Permission
 from django.db import router
@@ -29,6 +30,12 @@ GROUPS = {
 
 def create_groups(app_config: AppConfig, using: str, **options: Any) -> None:
     """A group that exists is left as its administrators have made it."""
+    migrated = options.get("apps", global_apps)
+    try:
+        for model in ("auth.Group", "contenttypes.ContentType", "operator_app.Overview"):
+            migrated.get_model(model)
+    except LookupError:
+        return  # Only some apps are migrated so far, and a group made now would stay empty.
     create_permissions(app_config, using=using, **options)
     if not router.allow_migrate_model(using, Group):
         return

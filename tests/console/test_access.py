@@ -92,6 +92,20 @@ def test_each_route_serves_only_those_with_its_permission(web, rig, names, metho
         assert web.request(method, path, body, user=user).status_code in (200, 202), user
 
 
+def test_the_groups_are_whole_after_migrating_app_by_app(rig, tmp_path):
+    script = """
+from django.contrib.auth.models import Group
+from django.core.management import call_command
+for apps in (["operator_app"], ["operator_app", "zero"], ["auth"], []):
+    call_command("migrate", *apps, verbosity=0)
+print([group.permissions.count() for group in Group.objects.order_by("name")])
+call_command("makemigrations", "operator_app", check_changes=True, dry_run=True, verbosity=0)
+"""
+    result = rig.manage("shell", "-v0", "-c", script, DATABASE_URL=f"sqlite:///{tmp_path}/new.sqlite3")
+
+    assert (result.returncode, result.stdout) == (0, "[6, 1, 1]\n"), result.stderr
+
+
 @pytest.mark.parametrize("probe", ["/healthz", "/readyz"])
 def test_the_probes_need_no_login(web, probe):
     assert web.request("GET", probe, user=None).text == "ok\n"
