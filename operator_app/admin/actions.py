@@ -62,13 +62,17 @@ ACTIONS = {
 }
 
 
+def is_allowed(request: HttpRequest, may: May) -> bool:
+    return request.user.has_perm(may)  # type: ignore[union-attr]  # The admin admits no user model without it.
+
+
 def perform(request: HttpRequest) -> None:
     """Check the whole form, then act on each target. One that is refused does not hold back the others."""
     form = request.POST
     action = ACTIONS.get(form.get("action", ""))
     if action is None:
         raise Invalid({"action": [f"Use one of {', '.join(ACTIONS)}."]})
-    if not request.user.has_perm(action.may):
+    if not is_allowed(request, action.may):
         raise PermissionDenied(f"This needs the permission {action.may}.")
     reason = inputs.from_text(inputs.Reasoned, {"reason": form.get("reason", "").strip()}).reason
     actor = Actor(request.user.get_username(), reason or "")

@@ -16,6 +16,8 @@ class OverviewPage(Page):
         whole = status.get_status(snapshot)
         # With no informer every source is unsynced, and the banner has said why.
         is_fed = bool(snapshot.processes("informer"))
+        listed = {one.state for one in whole.objects}
+        troubled = sum(one.counts[state] for one in whole.controllers if one.counts for state in listed)
         return {
             "health": whole.health,
             "controllers": whole.controllers,
@@ -29,6 +31,7 @@ class OverviewPage(Page):
                 if not snapshot.has_worker(snapshot.plan(one.name)) or not (one.ready or one.blocked_by)
             ],
             "objects": whole.objects,
+            "unlisted": troubled - len(whole.objects),
             "processes": whole.processes,
             "chart": chart(whole.activity),
         }

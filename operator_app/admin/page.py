@@ -44,7 +44,7 @@ class Page(View):
 
     def _render(self, invalid: Invalid | None = None) -> HttpResponse:
         request = self.request
-        if not request.user.has_perm(May.VIEW):
+        if not actions.is_allowed(request, May.VIEW):
             raise PermissionDenied
         snapshot = Snapshot()
         template, code = self.template, 200
@@ -55,7 +55,7 @@ class Page(View):
             "now": snapshot.now,
             "problems": status.problems(snapshot),
             "no_redis": bool(snapshot.outage),
-            "may": {may.name.lower(): request.user.has_perm(may) for may in May},
+            "may": {may.name.lower(): actions.is_allowed(request, may) for may in May},
             "typed": request.POST,
             "ticked": request.POST.getlist("target"),
             # Showing a message uses it up, and it may be meant for another tab.

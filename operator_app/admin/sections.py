@@ -7,7 +7,7 @@ from django.db import transaction
 from django.http import HttpRequest
 from django.urls import URLPattern, path, reverse_lazy
 
-from operator_app.admin import audit, objects, overview, sources
+from operator_app.admin import actions, audit, objects, overview, sources
 from operator_app.admin.page import Page
 from operator_app.operations.access import May
 
@@ -18,10 +18,10 @@ class Section(admin.ModelAdmin):
     pages: ClassVar[dict[str, tuple[str, type[Page]]]]
 
     def has_module_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm(May.VIEW)
+        return actions.is_allowed(request, May.VIEW)
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return request.user.has_perm(May.VIEW)
+        return actions.is_allowed(request, May.VIEW)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -1,5 +1,6 @@
 """What the admin's templates cannot say with Django's own tags."""
 
+import re
 import time
 from datetime import datetime
 from typing import Any
@@ -37,9 +38,16 @@ def target_url(context: template.Context, entry: reports.AuditEntry) -> str:
     """The page of what an audit entry is about."""
     parts = [] if entry.action.endswith("rate_limit") else entry.target.split("/")
     page = ("controller", "source", "object")[len(parts)]
-    return reverse(
-        f"admin:operator_app_{page}", args=[entry.controller, *parts], current_app=context["request"].current_app
-    )
+    return _url(context, page, entry.controller, *parts)
+
+
+@register.simple_tag(takes_context=True)
+def writer(context: template.Context, name: str) -> str:
+    """A field manager, or a link to the primary that wrote, such as the rival in a fight."""
+    if primary := re.fullmatch(r"([-a-z0-9]+) ([-a-z0-9]*)/([^/]+)", name):
+        url = _url(context, "object", primary[1], primary[2] or reports.NO_NAMESPACE, primary[3])
+        return format_html('<a href="{}">{}</a>', url, name)
+    return name
 
 
 @register.inclusion_tag("operator_app/admin/parts/summary.html", takes_context=True)
@@ -48,3 +56,7 @@ def operator_summary(context: template.RequestContext) -> dict[str, Any]:
     if not context["user"].has_perm(May.VIEW):
         return {}
     return dict(status.get_status(Snapshot()), allowed=True)
+
+
+def _url(context: template.Context, page: str, *address: str) -> str:
+    return reverse(f"admin:operator_app_{page}", args=address, current_app=context["request"].current_app)

@@ -37,6 +37,8 @@ def reconcile(widget, ctx):
         data = ctx.get(Secret, spec["secret"])["data"]
         ctx.apply({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": f"{ctx.name}-copy"}, "data": data})
         raise Terminal(f"cannot log in with {base64.b64decode(data['token']).decode()}, or {data['token']}")
+    if spec.get("stumble") == ctx.attempt:
+        raise OSError("not this time")
     if "fail" in spec:
         raise Terminal(spec["fail"])
 

@@ -34,7 +34,7 @@ TOO_WIDE = """() => [document.documentElement, ...document.querySelectorAll(".op
 @pytest.fixture(scope="module")
 def broken(console):
     """The path of a stalled object with a child, a read and a traceback."""
-    yield console.widget("broken", "stalled", text="x", notice="motd", fail="the disk is full")
+    yield console.widget("broken", "stalled", text="x", notice="motd", stumble=1, fail="the disk is full")
     console.rig.delete(Widget, "broken")
 
 
@@ -70,7 +70,10 @@ def test_a_fight_names_the_rival_the_object_and_the_field(console, tab):
     rig.widget("pear", bowl="bowl")
     try:
         fight = f"{rig.namespace}/pear of the controller widgets over ConfigMap {rig.namespace}/bowl (data.holder)"
-        expect(tab.open(console.path("apple")).locator("#facts")).to_contain_text(fight)
+        page = tab.open(console.path("apple"))
+        expect(page.locator("#facts")).to_contain_text(fight)
+        page.locator("#timeline").get_by_role("link", name="pear").first.click()
+        expect(page.locator("h1")).to_have_text(f"{rig.namespace}/pear")
     finally:
         rig.delete(Widget, "pear")
 
@@ -165,7 +168,7 @@ def test_a_page_says_when_it_has_lost_its_session(tab):
     expect(page.locator("#op-stale")).to_contain_text("out of date: you are logged out")
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1180), ("dark", 360)])
 def test_every_page_is_legible_labelled_and_fits(console, new_tab, broken, scheme, width):
     tab = new_tab("admin", color_scheme=scheme, viewport={"width": width, "height": 800})
     entry = f"source/widgets/ConfigMap/entry/?key={console.rig.namespace}/broken"
@@ -173,4 +176,4 @@ def test_every_page_is_legible_labelled_and_fits(console, new_tab, broken, schem
     for path in (*lists, "overview/widgets/", "source/widgets/notices/", entry, broken):
         page = tab.open(path)
         assert [page.evaluate(check) for check in (FAINT_TEXT, UNLABELLED, TOO_WIDE)] == [[], [], []], path
-    expect(page.locator("body")).to_have_css("color-scheme", "dark" if scheme == "dark" else "normal")
+    expect(page.locator("body")).to_have_css("color-scheme", scheme)
