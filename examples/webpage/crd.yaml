@@ -35,7 +35,7 @@ spec:
                   description: The page to serve.
                 exposed:
                   type: boolean
-                  default: false
+                  default: true
                   description: Serve the page outside the cluster, through an Ingress.
                 mesh:
                   type: boolean

@@ -3,7 +3,6 @@ kind: WebPage
 metadata:
   name: hello
 spec:
-  exposed: true
   html: |
     <!doctype html>
     <title>Hello</title>

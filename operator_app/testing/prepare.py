@@ -63,11 +63,10 @@ def _identity(manifest: Manifest) -> tuple[object, ...]:
 
 def _token_for_printed_role(options: list[str]) -> str:
     name = settings().prefix
-    printed = call_command(
-        "rbac", f"--name={name}", f"--service-account=default:{name}", *options, stdout=io.StringIO()
-    )
+    printed = io.StringIO()
+    call_command("rbac", f"--name={name}", f"--service-account=default:{name}", *options, stdout=printed)
     account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}
-    install(kube(), [account, *load_manifests(printed)], manager=MANAGER)
+    install(kube(), [account, *load_manifests(printed.getvalue())], manager=MANAGER)
     asked = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {"expirationSeconds": 86400}}
     answer = kube().request("POST", f"/api/v1/namespaces/default/serviceaccounts/{name}/token", body=asked)
     return str(orjson.loads(answer)["status"]["token"])

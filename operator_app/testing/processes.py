@@ -97,7 +97,7 @@ class RunningOperator:
 
     def _prepare(self) -> str | None:
         result = self._directory / "prepared.json"
-        arguments = (result, orjson.dumps(self._recipe.rbac).decode(), *self._recipe.crds)
+        arguments: tuple[str | Path, ...] = (result, orjson.dumps(self._recipe.rbac).decode(), *self._recipe.crds)
         with self._python("prepare", "operator_app.testing.prepare", *arguments) as process:
             if process.wait(180) != 0:
                 raise ConfigurationError(f"The operator under test cannot start. {process.output().strip()}")

@@ -184,9 +184,10 @@ class Settling:
     def _polls_left(self, overview: dict[str, Any], runs: int) -> Iterator[str]:
         """Polls once more after the last run, since that may have changed what the next poll would see."""
         polled = [use for use in _uses(overview) if use.type in ("polling", "each")]
-        if self._polled_after != runs:
-            self._polled_after, self._polled_at = runs, overview["now"] + 1
-            time.sleep(0.002 if polled else 0)
+        if polled and self._polled_after != runs:
+            # By the clock of now, or an earlier poll would do, and the one asked for here would outlast the wait.
+            self._polled_after, self._polled_at = runs, views.overview(self.operator.store)["now"] + 1
+            time.sleep(0.002)
             for use in polled:
                 request_refresh(self.operator.store, use.id)
         for use in polled:

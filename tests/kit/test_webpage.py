@@ -61,7 +61,7 @@ def test_one_drift_costs_one_run_and_one_write(cluster):
 
 
 def test_children_go_with_their_page(cluster):
-    cluster.apply(page(exposed=True))
+    cluster.apply(page())
     cluster.settle()
     assert len(existing(cluster, "Deployment", "Service", "Ingress")) == 3
 
