@@ -109,7 +109,7 @@ def _admin_path() -> str | None:
 
 def _login(kept: Path) -> dict[str, str] | None:
     """The first account, made here if there is none. None once someone has changed its password."""
-    users = get_user_model()._default_manager
+    users: Any = get_user_model()._default_manager  # The model is the project's choice.
     name = {users.model.USERNAME_FIELD: _USERNAME}
     if not users.exists():
         first = users.model(**name)

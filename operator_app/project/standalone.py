@@ -28,7 +28,7 @@ def _make_importable(file: Path) -> str:
     found = find_spec(file.stem) if file.stem.isidentifier() else None
     if found is not None and found.origin == str(file):
         return file.stem
-    sys.meta_path.append(_AliasFinder(file))  # type: ignore[arg-type]
+    sys.meta_path.append(_AliasFinder(file))
     return _ALIAS
 
 
