@@ -1,8 +1,11 @@
-"""The console when it is needed most: with no informer, no worker, no Redis or no database."""
+"""The console when it is needed most: with no informer, no worker, no Redis or no database. On PostgreSQL."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from operator_app.sandbox import RedisServer
+from operator_app.sandbox import PostgresServer, RedisServer
 from tests.console.conftest import OPERATOR
 from tests.console.web import Web
 from tests.support.rig import until
@@ -15,10 +18,17 @@ def redis_server(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def web(module_rig, redis_server):
+def postgres(tmp_path_factory):
+    with PostgresServer(tmp_path_factory.mktemp("postgres")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def web(module_rig, redis_server, postgres):
     """With no other process."""
-    module_rig.env["REDIS_URL"] = redis_server.url
+    module_rig.env |= {"REDIS_URL": redis_server.url, "DATABASE_URL": postgres.url}
     module_rig.define(OPERATOR)
+    assert module_rig.manage("migrate").returncode == 0
     return Web(module_rig)
 
 
@@ -77,24 +87,31 @@ def test_without_redis_reads_say_why_and_decisions_are_kept_for_its_return(web, 
     assert web.object("widgets", "paused")["state"] == "paused"
     assert rig.overview()["controllers"]["widgets"]["off"]["ConfigMap"]
 
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(web.push, ["flags"] * 40, map(str, range(40)), range(40)))
+    until(lambda: web.get("controllers/widgets/sources/flags/")["objects"] == 41, "pushes sent together")
+
     informer.stop()
     until(lambda: "It cannot run now. Blocked: no informer is running" in web.object("widgets", "flagged")["why"])
 
 
-def test_without_the_database_every_door_says_so(web, rig):
-    broken = rig.directory / "broken.sqlite3"  # It is created empty, so no table can be read.
-    cut_off = Web(rig, like=web, DATABASE_URL=f"sqlite:///{broken}")
+def test_without_the_database_every_door_says_so_and_recovers(web, rig, postgres):
+    with web.browser() as known, web.browser() as stranger:
+        web.log_in(known, "viewer")
+        postgres.process.signal(signal.SIGQUIT)
+        postgres.process.wait()
 
-    for method, path in (("GET", "status/"), ("POST", "inbound/flags/"), ("GET", "/metrics"), ("GET", "/readyz")):
-        response = cut_off.request(method, path)
-        assert (response.status_code, "The database" in response.text) == (503, True), path
-    with web.browser() as browser:
-        assert cut_off.log_in(browser, "viewer").status_code == 503
-        web.log_in(browser, "viewer")
-        for path in ("/admin/operator_app/overview/", "/api/v1/status/"):
-            response = browser.get(cut_off.url + path)
-            assert (response.status_code, "The database is unavailable" in response.text) == (503, True), path
-    assert cut_off.request("GET", "/healthz").ok
-    status = rig.manage("operatorstatus", DATABASE_URL=f"sqlite:///{broken}")
+        answers = [
+            *(web.request("GET", path) for path in ("status/", "/metrics", "/readyz")),
+            web.request("POST", "inbound/flags/", {"key": "k", "value": 1}, user="pusher"),
+            web.log_in(stranger, "viewer"),
+            *(known.get(web.url + path) for path in ("/admin/operator_app/overview/", "/api/v1/status/")),
+        ]
+    assert [(one.status_code, "The database" in one.text) for one in answers] == [(503, True)] * 7
+    assert web.request("GET", "/healthz").ok
+    status = rig.manage("operatorstatus")
     assert status.returncode == 1
-    assert status.stderr.endswith("run `manage.py migrate`.\n") and status.stderr.count("\n") == 1
+    assert status.stderr.endswith("start it or correct DATABASE_URL.\n") and status.stderr.count("\n") == 1
+
+    postgres.restart()
+    assert all(web.request("GET", "status/").ok for _ in range(8))
