@@ -46,7 +46,6 @@ class Store:
         options = {
             "socket_timeout": TIMEOUT,
             "socket_connect_timeout": TIMEOUT,
-            "socket_keepalive": True,
             "protocol": 2,
             # A script that timed out may have run, so it is never sent again.
             "retry": Retry(NoBackoff(), 0),
@@ -182,6 +181,8 @@ class Store:
 
 def _client(configuration: Settings, options: dict[str, Any], on_connect: Any) -> redis.Redis:
     url = configuration.redis_url
+    if not url.startswith("unix://"):
+        options = {**options, "socket_keepalive": True}
     if not url.startswith("sentinel://"):
         return redis.Redis.from_url(url, redis_connect_func=on_connect, max_connections=10_000, **options)
     found = read_sentinels(url)
