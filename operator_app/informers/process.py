@@ -3,6 +3,7 @@
 The heartbeat waits on nothing but Redis, so neither a slow API server nor a slow database can cost a lease.
 """
 
+import _thread
 import logging
 import threading
 import time
@@ -61,6 +62,7 @@ class Informer:
     def stop(self) -> None:
         """Takes no lock, so a signal handler may call it."""
         self._stopping = True
+        _thread.start_new_thread(self._nudge.set, ())
 
     def run(self) -> None:
         store().check()

@@ -158,6 +158,7 @@ class Reflector:
             if time.monotonic() > self._relist_at:
                 self._expired = True
                 return
+            self._feed.report("synced")  # A quiet source has no other sign of life to show.
 
     def _server_version(self) -> str:
         return kube().list_page(self._resource, self._scope, None, limit=1, metadata_only=True).resource_version
