@@ -160,14 +160,20 @@ def probe_passes(port, path):
     until(lambda: probe(port, path) == (200, "ok"), f"{path} to pass")
 
 
-def pause(rig, name):
-    """Pause an object in SQL, as the admin would."""
+def decide(rig):
+    """Record in SQL, as the admin would, that the Widget `paused` is paused and the bystanders are switched off."""
     code = f"""
-from operator_app.models import Pause
+from operator_app.models import Pause, SourceSwitch
 from operator_app.operations.publishing import deciding
 with deciding():
-    Pause.objects.create(controller="widgets", key="{rig.namespace}/{name}")
+    Pause.objects.create(controller="widgets", key="{rig.namespace}/paused")
+    SourceSwitch.objects.create(controller="bystanders", source="{WIDGETS}", enabled=False)
 """
     done = rig.manage("shell", "-c", code)
     assert done.returncode == 0, done.stderr
-    rig.reaches("widgets", name, "paused")
+    rig.widget("paused")
+
+
+def decisions_held(rig):
+    rig.reaches("widgets", "paused", "paused")
+    return not rig.notes("paused") and not rig.notes(what="bystander")

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from operator_app.sandbox import PostgresServer
-from tests.faults.helpers import MIRROR, edit, epoch, join, mirrors, pause, serves
+from tests.faults.helpers import BYSTANDER, MIRROR, decide, decisions_held, edit, epoch, join, mirrors, serves
 from tests.support.rig import until
 
 
@@ -13,20 +13,20 @@ from tests.support.rig import until
 def postgres(rig):
     with PostgresServer(rig.directory / "postgres") as server:
         rig.env["DATABASE_URL"] = server.url
-        rig.define(MIRROR)
+        rig.define(MIRROR + BYSTANDER)
         migrated = rig.manage("migrate")
         assert migrated.returncode == 0, migrated.stderr
         yield server
 
 
-def test_with_sql_down_pauses_hold_processes_restart_and_only_a_loss_of_redis_too_stops_the_work(rig, postgres):
+def test_with_sql_down_decisions_hold_processes_restart_and_only_a_loss_of_redis_too_stops_the_work(rig, postgres):
+    decide(rig)
     processes = rig.start()
-    paused = serves(rig)
-    pause(rig, paused)
-    edit(rig, paused, value="ignored")
+    serves(rig)
 
     postgres.process.signal(signal.SIGQUIT)
     until(lambda: any("database" in one["problem"] for one in rig.overview()["processes"].values()))
+    edit(rig, "paused", value="ignored")
     serves(rig)
     for process in processes:
         process.restart()
@@ -43,5 +43,4 @@ def test_with_sql_down_pauses_hold_processes_restart_and_only_a_loss_of_redis_to
     rig.open("later")
     postgres.restart()
     mirrors(rig, "after-both", value=1)
-    rig.reaches("widgets", paused, "paused")
-    assert len(rig.notes(paused)) == 1
+    assert decisions_held(rig)

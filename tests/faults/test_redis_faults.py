@@ -5,19 +5,20 @@ import redis
 
 from operator_app.sandbox import RedisServer, free_port
 from tests.faults.helpers import (
+    BYSTANDER,
     MIRROR,
     WIDGETS,
     cached,
+    decide,
+    decisions_held,
     edit,
     epoch,
     is_full_list,
     is_idle,
-    is_synced,
     join,
     keys,
     mirrors,
     overlaps,
-    pause,
     probe,
     probe_fails,
     probe_passes,
@@ -47,20 +48,20 @@ def client(server):
 def running(server, module_rig):
     rig = module_rig
     rig.env["REDIS_URL"] = server.url
-    rig.define(MIRROR)
+    rig.define(MIRROR + BYSTANDER)
+    decide(rig)
     rig.informer(OPERATOR_PROBE_ADDRESS=str(INFORMER))
     rig.worker("threads", 1, OPERATOR_PROBE_ADDRESS=str(THREADS))
     rig.worker("prefork", 1, OPERATOR_PROBE_ADDRESS=str(PREFORK))
-    for name in ("paused", "steady"):
-        rig.widget(name, value=0)
-        rig.reaches("widgets", name, "ready")
-    pause(rig, "paused")
+    rig.widget("steady", value=0)
+    rig.reaches("widgets", "steady", "ready")
+    join(rig, *rig.processes)
     return rig
 
 
 @pytest.fixture
 def rig(running, server):
-    """Afterwards the same processes are healthy, both workers take runs, and the pause was never forgotten."""
+    """Afterwards the same processes are healthy, both workers take runs, and no decision was ever forgotten."""
     rig = running
     yield rig
     server.snapshot.unlink(missing_ok=True)
@@ -70,8 +71,7 @@ def rig(running, server):
     until(lambda: is_idle(rig))
     for port in PROBES:
         probe_passes(port, "/readyz")
-    assert rig.record("widgets", "paused")["state"] == "paused"
-    assert len(rig.notes("paused")) == 1
+    assert decisions_held(rig)
 
 
 def occupy_both_workers(rig):
@@ -184,11 +184,14 @@ def test_a_redis_that_is_demoted_and_promoted_again_is_distrusted_and_everything
     assert epoch(rig) != before
 
 
-def test_an_eviction_policy_set_later_stops_the_work_until_it_is_gone(rig, client):
+def test_an_eviction_policy_set_later_is_named_and_the_state_rebuilt_once_it_is_gone(rig, client):
+    before = epoch(rig)
     client.config_set("maxmemory-policy", "allkeys-lru")
     try:
         for port in PROBES:
             probe_fails(port, "/readyz", "evicts keys (allkeys-lru)")
-        assert not is_synced(rig)
+        rig.widget("evictable", value=1)
     finally:
         client.config_set("maxmemory-policy", "noeviction")
+    mirrors(rig, "evictable", value=1)
+    assert epoch(rig) != before, "keys may have been evicted"

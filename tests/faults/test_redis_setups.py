@@ -38,6 +38,14 @@ def test_a_password_and_tls_work_and_a_wrong_one_of_each_is_named(rig, authority
         assert "file that does not exist" in complaint(f"{url}.missing")
 
 
+def test_a_unix_socket_works(rig):
+    socket = rig.directory / "socket"
+    with RedisServer(rig.directory / "redis", "--unixsocket", str(socket), "--requirepass", "secret"):
+        rig.env["REDIS_URL"] = f"unix://:secret@{socket}?db=2"
+        rig.start(MIRROR)
+        serves(rig)
+
+
 def test_work_goes_on_after_a_sentinel_failover_to_a_replica_that_lags(rig, authority):
     with SentinelCluster(authority) as cluster:
         assert "OPERATOR_SENTINEL_MASTER" in complaint(cluster.url, sentinel_master="another")

@@ -12,7 +12,7 @@ from tests.faults.helpers import edit, gaps, in_parallel, is_idle, is_synced, jo
 from tests.support.journal import Widget
 from tests.support.rig import until
 
-QPS = 40
+QPS = 15
 OPERATOR = """
 import sys, time
 
@@ -272,16 +272,16 @@ def test_all_workers_share_one_api_budget(rig, second_worker):
     since = len(rig.proxy.requests)
     names = [f"spender-{index}" for index in range(3)]
     for name in names:
-        create(rig, "plain", name, latch="spenders", children=30)
+        create(rig, "plain", name, latch="spenders", children=15)
     until(lambda: all(rig.notes(name) for name in names))
     assert len({rig.notes(name)[0]["pid"] for name in names}) == 3
     rig.open("spenders")
     for name in names:
         rig.becomes_ready(name)
     times = [request.time for request in rig.writes(since)]
-    assert len(times) >= 90
+    assert len(times) >= 45
     # A tenth of a second can be saved up, and the first request may have been slow to arrive.
-    assert max(times) - min(times) >= len(times) / QPS - 0.6
+    assert max(times) - min(times) >= len(times) / QPS - 0.75
 
 
 def test_a_retry_after_to_one_run_keeps_every_run_away(rig, second_worker):

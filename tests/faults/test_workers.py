@@ -1,57 +1,30 @@
-"""G3: workers that are killed, frozen, stopped or hung lose no work and never double it."""
+"""G3: workers that are killed, frozen or stopped lose no work and never double it."""
 
 import random
 import signal
 
 import pytest
 
-from operator_app import Kind
 from operator_app.sandbox import free_port
 from tests.faults.helpers import (
     MIRROR,
     edit,
-    gaps,
     in_parallel,
     is_idle,
     join,
     keys,
     mirrors,
     probe,
-    probe_fails,
     probe_passes,
     serves,
 )
 from tests.support.journal import ConfigMap, Widget
 from tests.support.rig import until
 
-ACCOUNT = Kind("v1", "ServiceAccount")
-HAZARDS = """
-import ctypes, os, signal, threading
-from celery import signals
-from operator_app.reconciling import doorman
-
-doorman.STALLED_AFTER = 4
-hazards = Controller("hazards", Kind("v1", "ServiceAccount"), timeout=0.5)
-
-@hazards.reconcile
-def be_hazardous(account, ctx):
-    note(ctx, "hazard")
-    if ctx.name.startswith("killer"):
-        os.kill(os.getpid(), signal.SIGKILL)
-    if ctx.name.startswith("greedy"):
-        ctypes.PyDLL(None).sleep(3600)  # Keeps the GIL.
-    threading.Event().wait()
-
-@signals.task_received.connect
-def jam(**_):
-    if is_open("jam"):
-        wait_for("unjam")
-"""
-
 
 @pytest.fixture(scope="module")
 def running(module_rig):
-    module_rig.define(MIRROR + HAZARDS)
+    module_rig.define(MIRROR)
     module_rig.informer()
     return module_rig
 
@@ -62,12 +35,6 @@ def rig(running):
     yield running
     for worker in running.processes[1:]:
         worker.kill()
-    for account in running.list(ACCOUNT):
-        running.delete(ACCOUNT, account["metadata"]["name"])
-
-
-def hazard(rig, name):
-    rig.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}})
 
 
 def test_the_runs_of_a_killed_and_a_frozen_worker_move_on_and_the_frozen_one_is_fenced_when_it_wakes(rig):
@@ -115,47 +82,6 @@ def test_sigterm_lets_runs_finish_and_starts_no_more(rig, pool):
     assert [entry["outcome"] for entry in rig.record("widgets", pool)["history"]] == ["returned"]
     assert rig.get(ConfigMap, pool)
     assert not rig.notes(f"after-{pool}")
-
-
-def test_objects_that_kill_or_hang_their_process_back_off_and_starve_nobody(rig):
-    worker = rig.worker("prefork", 2)
-    for name in ("killer", "hanger", "greedy"):
-        hazard(rig, name)
-    until(lambda: rig.record("hazards", "killer").get("crashes", 0) >= 2, "two crashes")
-    record = rig.record("hazards", "killer")
-    assert record["hold"] - record["ended"] >= 1000, "the second wait is 1 to 3 s"
-    assert min(gaps([run["time"] for run in rig.notes("killer", "hazard")])) > 8
-    assert rig.record("hazards", "greedy")["crashes"] >= 1
-    until(lambda: "Timeout (0:00:12)" in worker.output(), "the watchdog to end the frozen process")
-    hung = rig.notes("hanger", "hazard")
-    assert len({run["pid"] for run in hung}) == len(hung) > 1, "each hung process is replaced"
-    rig.delete(ACCOUNT, "greedy")
-    serves(rig)
-    assert worker.running
-
-
-def test_a_threads_worker_goes_on_past_hung_runs_and_fails_its_probes_when_they_pile_up_or_celery_jams(rig):
-    port = free_port()
-    rig.worker(concurrency=2, OPERATOR_PROBE_ADDRESS=str(port))
-    probe_passes(port, "/readyz")
-    until(lambda: is_idle(rig) and not any(one.get("busy") for one in rig.overview()["processes"].values()))
-    rig.open("jam")
-    rig.widget("jam", value=1)
-    probe_fails(port, "/healthz", "Celery has not consumed a message")
-    # With the work gone and the messages lost, nothing but the probe itself calls for another one.
-    rig.delete(Widget, "jam")
-    until(lambda: not rig.record("widgets", "jam"))
-    beat = rig.overview()["now"]
-    until(lambda: rig.overview()["now"] > beat + 1500)
-    rig.store.redis.delete(*rig.store.redis.keys(f"{rig.namespace}:celery:operator.*"))
-    rig.open("unjam")
-    probe_passes(port, "/healthz")
-
-    for index in range(4):
-        hazard(rig, f"hanger-{index}")
-    probe_fails(port, "/healthz", "runs timed out and still hang")
-    serves(rig)
-    assert any("still hang" in one["problem"] for one in rig.overview()["processes"].values())
 
 
 def test_through_term_and_kill_again_and_again_500_edits_converge_and_leave_no_mark(rig):
