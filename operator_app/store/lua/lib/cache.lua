@@ -84,8 +84,9 @@ end
 local function describe(sid, key, old, new, writer, background)
   local manager = new and new[MANAGER] or nil
   local controller = manager and string.match(manager, '^operator%-app/(.*)')
-  if not writer and controller and plan_of(controller) then
-    -- Whoever only removes a field leaves no trace, so our own manager counts only while a run is writing.
+  if not writer and (manager == '' or controller and plan_of(controller)) then
+    -- An object with no managedFields names nobody, and whoever only removes a field leaves no trace.
+    -- So a change counts as ours only while a run is writing.
     writer, manager = call('GET', P .. 'writing:' .. sid .. ':' .. key), nil
   end
   return {
