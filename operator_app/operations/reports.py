@@ -173,6 +173,7 @@ class Process(Report):
     started: datetime
     slots: int | None
     busy: int | None
+    """Runs under way."""
     problem: str | None
 
 

@@ -67,7 +67,7 @@ def _processes(snapshot: Snapshot) -> Iterator[reports.Process]:
             revision=facts["revision"],
             started=reports.moment(facts["started"] * 1000),
             slots=facts.get("slots"),
-            busy=facts.get("busy"),
+            busy=snapshot.state["running"].get(identity, 0) if "slots" in facts else None,
             problem=facts.get("problem") or None,
         )
 

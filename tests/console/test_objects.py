@@ -97,10 +97,12 @@ def test_running_names_the_worker_and_queued_the_cause(web, rig):
         assert web.object("widgets", "hog-0")["why"].endswith(f" on the worker {worker['id']}.")
         why = web.reaches("widgets", "next", "queued")["why"]
         assert re.fullmatch(rf"Queued for .+: Widget.test.example.com {rig.namespace}/next added by test\.", why)
+        assert [one["busy"] for one in web.get("status/")["processes"]] == [None, worker["slots"]]
         assert web.metrics()("operator_queue_runnable", controller="widgets") >= 1
     finally:
         rig.open("hogs")
     web.reaches("widgets", "next", "ready")
+    until(lambda: web.get("status/")["processes"][1]["busy"] == 0)
 
 
 def test_throttled_gives_the_limit_and_the_wait(web, rig):

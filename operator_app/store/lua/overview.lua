@@ -3,11 +3,16 @@
 --- uses epoch showing
 local reply = {
   now = now, epoch = epoch, opens_at = opens_at() or nil, database = call('HGET', META, 'database') or nil,
-  controllers = {}, sources = {}, processes = {}, sweeps = call('HLEN', P .. 'sweeps'),
+  controllers = {}, sources = {}, processes = {}, running = {}, sweeps = call('HLEN', P .. 'sweeps'),
 }
 
 for id, text in pairs(hash(P .. 'processes')) do
   if is_alive(id) then reply.processes[id] = text end
+end
+
+for _, lease in ipairs(call('ZRANGE', P .. 'leases', 0, -1)) do
+  local record = load(string.match(lease, '^(%Z*)%z(.*)$'))
+  if record and record.worker then reply.running[record.worker] = (reply.running[record.worker] or 0) + 1 end
 end
 
 local function describe_source(use)
