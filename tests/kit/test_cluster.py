@@ -128,6 +128,19 @@ def test_an_invalid_spec_stalls_naming_the_field_and_prunes_nothing(cluster):
     assert cluster.condition("Chore", "sweep", "Stalled") is None
 
 
+def test_another_operators_child_is_taken_over_once_it_has_a_controller_reference(cluster):
+    """As docs/migrating.md has it."""
+    cluster.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "sweep-0"}, "data": {"old": "1"}})
+    primary = cluster.apply(chore())
+    cluster.settle(allow_errors=True)
+    assert cluster.condition("Chore", "sweep")["reason"] == "NotOwned"
+
+    owner = {"apiVersion": primary["apiVersion"], "kind": "Chore", "name": "sweep", "uid": primary["metadata"]["uid"]}
+    cluster.patch("ConfigMap", "sweep-0", {"metadata": {"ownerReferences": [owner | {"controller": True}]}})
+    cluster.settle()
+    assert cluster.get("ConfigMap", "sweep-0")["data"] == {"old": "1", "share": "100", "note": ""}
+
+
 def test_the_operator_has_only_the_printed_role(cluster):
     cluster.apply({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "doomed"}})
     cluster.settle()
