@@ -119,7 +119,7 @@ def test_an_outside_manager_is_named_once_and_rests_double_each_ending_in_a_run(
     assert warnings(rig, "fence") == [f"Fighting {fight}. Runs are held back until that stops."]
 
     # Two primaries have fought meanwhile, and their rests have fallen out of step.
-    until(lambda: rest(rig, "left", 3) or rest(rig, "right", 3) or rest(rig, "left", 4) or rest(rig, "right", 4))
+    until(lambda: any(rig.record("widgets", name).get("rests", 0) >= 3 for name in ("left", "right")))
     assert [len(warnings(rig, name)) for name in ("left", "right")] == [1, 1]
     assert web.metrics()("operator_fights_total", controller="widgets") == 3
     for name in ("left", "right"):
@@ -161,7 +161,7 @@ def test_one_repair_after_a_busy_spell_is_no_fight(web, rig):
 
 
 @pytest.mark.timeout(400)
-def test_the_fruit_fight_is_bounded_and_named_and_ends_with_a_deletion(fruit, record_property):
+def test_the_fruit_fight_is_bounded_and_named_and_ends_with_a_deletion(fruit):
     web, began = fruit
     rig, rivals = web.rig, {"apple": "pear", "pear": "apple"}
 
@@ -186,8 +186,6 @@ def test_the_fruit_fight_is_bounded_and_named_and_ends_with_a_deletion(fruit, re
 
     web.reaches("fruit", loser, "ready")
     first, second = (sum(start <= one.time - began < start + 20 for one in rig.writes()) for start in (0, 20))
-    record_property("writes by 20 s", [first, second])
-    print("WRITES", first, second, [round(one.time - began) for one in rig.writes()][-12:])
     assert 20 < first <= 62 and second < first
     for name, rival in rivals.items():
         assert warnings(rig, name) == [f"Fighting {fight_with(rival)}. Runs are held back until that stops."]
