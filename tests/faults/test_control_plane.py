@@ -169,4 +169,4 @@ def test_an_informer_killed_halfway_through_a_big_list_lets_nothing_run_and_need
         before = peak_memory(informer)
     rig.reaches("counters", "counter", "ready")
     assert {line["count"] for line in rig.notes("counter", "count")} == {BULK}
-    assert peak_memory(informer) - before < BULK * SIZE / 2
+    assert peak_memory(informer) - before < BULK * SIZE

@@ -40,11 +40,11 @@ def tick(secret, ctx):
     note(ctx, "tick")
     ctx.requeue(0.1)
 """
-PROBES = free_port()
 
 
 @pytest.fixture(scope="module")
 def rig(module_rig):
+    module_rig.probes = free_port()
     module_rig.define(MIRROR + BYSTANDER + OTHERS)
     module_rig.worker()
     return module_rig
@@ -52,7 +52,7 @@ def rig(module_rig):
 
 @pytest.fixture(scope="module")
 def informer(rig):
-    return rig.informer(OPERATOR_PROBE_ADDRESS=str(PROBES))
+    return rig.informer(OPERATOR_PROBE_ADDRESS=str(rig.probes))
 
 
 def is_held_back(rig, name, value):
@@ -111,12 +111,12 @@ def test_a_forbidden_source_blocks_only_its_own_controller_fails_readiness_and_h
     serves(rig)
     with rig.proxy.refuse(of("configmaps"), 403):
         rig.proxy.cut_watches(of("configmaps"))
-        probe_fails(PROBES, "/readyz", "The source ConfigMap is failing: refused by the fault proxy")
+        probe_fails(rig.probes, "/readyz", "The source ConfigMap is failing: refused by the fault proxy")
         rig.widget("forbidden", value=1)
         assert is_held_back(rig, "forbidden", 1)
-        assert probe(PROBES, "/healthz") == (200, "ok")
+        assert probe(rig.probes, "/healthz") == (200, "ok")
     rig.becomes_ready("forbidden")
-    probe_passes(PROBES, "/readyz")
+    probe_passes(rig.probes, "/readyz")
     assert scope_field(rig, "error") is None
 
 

@@ -27,7 +27,6 @@ IMPATIENT = """
 from operator_app.informers import process
 process.STALLED_AFTER = 2  # Less than a call to Redis may take.
 """
-PROBES = free_port()
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +37,11 @@ def way_to_redis(sandbox):
 
 @pytest.fixture(scope="module")
 def running(module_rig, way_to_redis):
+    module_rig.probes = free_port()
     module_rig.define(MIRROR + IMPATIENT)
-    module_rig.informer(REDIS_URL=f"redis://127.0.0.1:{way_to_redis.port}", OPERATOR_PROBE_ADDRESS=str(PROBES))
+    module_rig.informer(
+        REDIS_URL=f"redis://127.0.0.1:{way_to_redis.port}", OPERATOR_PROBE_ADDRESS=str(module_rig.probes)
+    )
     module_rig.informer()
     module_rig.worker()
     return module_rig
@@ -103,9 +105,9 @@ def test_an_informer_frozen_past_its_lease_is_fenced_and_then_joins_again(rig, w
 
 
 def test_an_informer_whose_heartbeat_is_stuck_fails_its_liveness_probe(rig, way_to_redis):
-    probe_passes(PROBES, "/readyz")
-    assert probe(PROBES, "/other")[0] == 404
+    probe_passes(rig.probes, "/readyz")
+    assert probe(rig.probes, "/other")[0] == 404
     way_to_redis.freeze(b"lease_token")
-    probe_fails(PROBES, "/healthz", "The heartbeat has not run")
+    probe_fails(rig.probes, "/healthz", "The heartbeat has not run")
     way_to_redis.thaw()
-    probe_passes(PROBES, "/readyz")
+    probe_passes(rig.probes, "/readyz")

@@ -29,8 +29,6 @@ from tests.faults.helpers import (
 from tests.support.journal import ConfigMap, config_map
 from tests.support.rig import until
 
-INFORMER, THREADS, PREFORK = PROBES = [free_port() for _ in range(3)]
-
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
@@ -48,11 +46,12 @@ def client(server):
 def running(server, module_rig):
     rig = module_rig
     rig.env["REDIS_URL"] = server.url
+    rig.probes = informer, threads, prefork = [free_port() for _ in range(3)]
     rig.define(MIRROR + BYSTANDER)
     decide(rig)
-    rig.informer(OPERATOR_PROBE_ADDRESS=str(INFORMER))
-    rig.worker("threads", 1, OPERATOR_PROBE_ADDRESS=str(THREADS))
-    rig.worker("prefork", 1, OPERATOR_PROBE_ADDRESS=str(PREFORK))
+    rig.informer(OPERATOR_PROBE_ADDRESS=str(informer))
+    rig.worker("threads", 1, OPERATOR_PROBE_ADDRESS=str(threads))
+    rig.worker("prefork", 1, OPERATOR_PROBE_ADDRESS=str(prefork))
     rig.widget("steady", value=0)
     rig.reaches("widgets", "steady", "ready")
     join(rig, *rig.processes)
@@ -69,7 +68,7 @@ def rig(running, server):
     latch = occupy_both_workers(rig)
     rig.open(latch)
     until(lambda: is_idle(rig))
-    for port in PROBES:
+    for port in rig.probes:
         probe_passes(port, "/readyz")
     assert decisions_held(rig)
 
@@ -104,7 +103,7 @@ def test_after_a_flush_a_run_in_flight_cannot_write_and_its_object_waits_for_it_
 def test_busy_workers_live_through_several_restarts_within_seconds(rig, server):
     latch = occupy_both_workers(rig)
     server.stop()
-    for port in PROBES:
+    for port in rig.probes:
         probe_fails(port, "/readyz", "is unreachable")
         assert probe(port, "/healthz") == (200, "ok")
     edit(rig, "steady", value="while Redis was down")
@@ -146,7 +145,7 @@ def test_a_full_redis_says_so_and_takes_no_half_of_a_change(rig, client):
     client.config_set("maxmemory", 1)
     try:
         edit(rig, "steady", value="while Redis was full")
-        for port in PROBES:
+        for port in rig.probes:
             probe_fails(port, "/readyz", "is out of memory; raise its maxmemory")
         until(lambda: requests(rig, since) or not rig.overview()["processes"], "the leases to end")
         assert scope_field(rig, "watermark", WIDGETS) == watermark
@@ -164,7 +163,7 @@ def test_when_redis_stops_answering_writes_calls_time_out_and_no_watermark_passe
     client.execute_command("CLIENT", "PAUSE", 120_000, "WRITE")
     try:
         edit(rig, "steady", value="while Redis was deaf")
-        for port in PROBES:
+        for port in rig.probes:
             probe_fails(port, "/readyz", "Timeout")
         assert client.hget(source, f"watermark:{rig.namespace}").decode() == watermark
     finally:
@@ -176,7 +175,7 @@ def test_when_redis_stops_answering_writes_calls_time_out_and_no_watermark_passe
 def test_a_redis_that_is_demoted_and_promoted_again_is_distrusted_and_everything_resyncs(rig, client):
     before, runs = epoch(rig), len(rig.notes("steady"))
     client.replicaof("127.0.0.1", free_port())
-    probe_fails(INFORMER, "/readyz", "is a read-only replica")
+    probe_fails(rig.probes[0], "/readyz", "is a read-only replica")
     rig.widget("demoted", value=1)
     client.replicaof("NO", "ONE")
     mirrors(rig, "demoted", value=1)
@@ -188,7 +187,7 @@ def test_an_eviction_policy_set_later_is_named_and_the_state_rebuilt_once_it_is_
     before = epoch(rig)
     client.config_set("maxmemory-policy", "allkeys-lru")
     try:
-        for port in PROBES:
+        for port in rig.probes:
             probe_fails(port, "/readyz", "evicts keys (allkeys-lru)")
         rig.widget("evictable", value=1)
     finally:
