@@ -8,6 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.rig import PATIENCE
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+_EVEN_TEXT = "--font-render-hinting=none"
 
 
 def find_chromium():
@@ -18,7 +19,9 @@ def find_chromium():
 def chromium():
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_chromium(), args=[*_QUIET, "--disable-gpu"])
+        browser = playwright.chromium.launch(
+            executable_path=find_chromium(), args=[*_QUIET, "--disable-gpu", _EVEN_TEXT]
+        )
         try:
             yield browser
         finally:
