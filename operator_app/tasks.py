@@ -16,6 +16,7 @@ from operator_app.conf import settings
 if TYPE_CHECKING:
     from operator_app.reconciling.doorman import Doorman
 
+DRAIN = "operator_app.drain"
 # How long a dead worker's queue, and any message in it, stays with the broker.
 QUEUE_EXPIRES = 60
 
@@ -23,7 +24,7 @@ _doorman: "Doorman | None" = None
 
 
 # Acknowledged early and never retried: Redis, not the message, knows what is left to do.
-@shared_task(name="operator_app.drain", ignore_result=True, acks_late=False, track_started=False, typing=False)
+@shared_task(name=DRAIN, ignore_result=True, acks_late=False, track_started=False, typing=False)
 def drain(worker: str, main_pid: int) -> None:
     from operator_app.reconciling.runner import Runner
 
@@ -54,7 +55,7 @@ def _take_part(instance: Any, **_: Any) -> None:
                 declared_on.add(producer.channel)
             # The limits are far above any run; they only keep a project's own default from applying.
             app.send_task(
-                drain.name,
+                DRAIN,
                 (_doorman.member.id, os.getpid()),
                 queue=queue,
                 producer=producer,
@@ -68,7 +69,7 @@ def _take_part(instance: Any, **_: Any) -> None:
     def load() -> Load:
         requests = list(state.requests.copy().values())
         slots = getattr(instance.pool, "num_processes", None) or instance.concurrency
-        return Load(slots, len(requests), sum(request.name == drain.name for request in requests))
+        return Load(slots, len(requests), sum(request.name == DRAIN for request in requests))
 
     try:
         if chosen is not None and settings().queue not in chosen:

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from operator_app.authoring import names
-from operator_app.authoring.errors import NotOwned, Terminal
+from operator_app.authoring.errors import Conflict, NotOwned, Terminal
 from operator_app.authoring.marks import Mark, Origin, child_address, controller_uid, may_reference, read_mark
 from operator_app.authoring.selectors import Selector
 from operator_app.authoring.values import Manifest
 from operator_app.reconciling.drift import has_all_of, is_intact
 from operator_app.reconciling.edits import Edits
 from operator_app.reconciling.finalizer import Finalizer
-from operator_app.reconciling.gateway import Superseded, SwitchedOff
+from operator_app.reconciling.gateway import ReadFirst, Superseded, SwitchedOff
 from operator_app.reconciling.manifests import desired_state
 from operator_app.reconciling.memo import Memo
 from operator_app.reconciling.redaction import Redactor
@@ -53,27 +53,8 @@ class Children:
         key = self._place(source, desired, desired["metadata"]["name"])
         if source.many:
             self._view.children(source)
-        live = self._view.get(source, key)
         mark = self._tie(source, key, desired, "apply", bool(keep))
-
-        def attempt(live: Entry | None) -> Entry:
-            obj = live.manifest() if live else {}
-            if live:
-                self._check_is_ours(source, obj)
-            self._hold_primary_for(key, mark)
-            if live and read_mark(obj) == mark and self._is_current(source, live, desired, mark):
-                return live
-            if live and not keep and self._may_reference(key) and controller_uid(obj) is None:
-                self._confirm_primary()
-            written = self._writer.apply(source, key, desired, live)
-            self._memo.add(self._outcome(written, mark))
-            return written
-
-        try:
-            entry = self._writer.insisting(source, key, live, attempt)
-        except NotOwned:
-            source.seen[key] = live  # A newer object is for the next run (G6).
-            raise
+        entry = self._apply_new(source, key, desired, mark) or self._apply_known(source, key, desired, mark)
         source.applied.add(key)
         if keep:
             entry = self._drop_reference(source, entry)
@@ -135,6 +116,38 @@ class Children:
             for entry in entries:
                 if not self._may_reference(entry.key):
                     self._delete_if(lambda obj: self._own_mark(obj) is not None, source, entry, "finalize")
+
+    def _apply_new(self, source: Source, key: str, desired: Manifest, mark: Mark) -> Entry | None:
+        """A name that none of its children has is most likely free. The write's permit checks, which spares a read."""
+        if key in source.seen or source.off or not source.complete or not self._may_reference(key):
+            return None
+        try:
+            written = self._writer.apply(source, key, desired, None, absent=[source.use.id, key])
+        except (ReadFirst, Conflict):
+            return None
+        self._memo.add(self._outcome(written, mark))
+        return written
+
+    def _apply_known(self, source: Source, key: str, desired: Manifest, mark: Mark) -> Entry:
+        def attempt(live: Entry | None) -> Entry:
+            obj = live.manifest() if live else {}
+            if live:
+                self._check_is_ours(source, obj)
+            self._hold_primary_for(key, mark)
+            if live and read_mark(obj) == mark and self._is_current(source, live, desired, mark):
+                return live
+            if live and not mark.keep and self._may_reference(key) and controller_uid(obj) is None:
+                self._confirm_primary()
+            written = self._writer.apply(source, key, desired, live)
+            self._memo.add(self._outcome(written, mark))
+            return written
+
+        seen = self._view.get(source, key)
+        try:
+            return self._writer.insisting(source, key, seen, attempt)
+        except NotOwned:
+            source.seen[key] = seen  # A newer object is for the next run (G6).
+            raise
 
     def _source_for(self, desired: Manifest) -> Source:
         self._redact.learn(desired)

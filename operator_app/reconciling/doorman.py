@@ -120,7 +120,7 @@ class Doorman:
             due_at = 0
         while (now := time.monotonic()) < until and not self._draining:
             if not self._has_room():
-                time.sleep(0.02)
+                time.sleep(0.05)
             elif now >= due_at or self.member.wait_for_bell(min(due_at, until, now + 0.5) - now):
                 due_at = until
                 self._ring_once()

@@ -23,6 +23,10 @@ class SwitchedOff(Exception):
     """The source was switched off during the run."""
 
 
+class ReadFirst(Exception):
+    """The cache does not confirm that the object is absent."""
+
+
 class Gateway:
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -53,7 +57,7 @@ class Gateway:
         self.unsure.append(doubt)
         try:
             result = self.request(send, **guards)
-        except (ApiError, SwitchedOff, Superseded) as error:
+        except (ApiError, ReadFirst, SwitchedOff, Superseded) as error:
             # With no answer, or a 5xx, the write may have landed all the same.
             if not isinstance(error, ApiError) or 400 <= error.status < 500:
                 self.unsure.remove(doubt)
@@ -69,7 +73,7 @@ class Gateway:
             if answer == "gone":
                 raise Superseded("The primary is gone.")
             if isinstance(answer, str):
-                raise SwitchedOff
+                raise SwitchedOff if answer == "off" else ReadFirst
             if answer:
                 self.wait(answer)
             # After a long wait, or a process that was frozen, the permit no longer proves the lease.

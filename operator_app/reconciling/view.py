@@ -121,7 +121,7 @@ class View:
     def keep_watching(self, source: Source, key: str) -> None:
         """Before a delete. A child wakes its owner by its mark, which whatever takes its name next will lack."""
         source.applied.discard(key)
-        if key in source.gotten and key in source.children:
+        if key in source.gotten and (key in source.children or key in source.written):
             self._read(source, namespace=split_key(key)[0], object=key)
 
     def select(self, source: Source, namespace: str, selector: Selector) -> list[Entry]:

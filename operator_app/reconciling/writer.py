@@ -47,7 +47,7 @@ class Writer:
             raise Waiting(f"the cluster does not serve {source.kind.kind} in {source.kind.api_version}")
         return resource
 
-    def apply(self, source: Source, key: str, desired: Manifest, live: Entry | None) -> Entry:
+    def apply(self, source: Source, key: str, desired: Manifest, live: Entry | None, **guards: Any) -> Entry:
         resource, head = self.served(source), live and live.head
         guard = {"resourceVersion": head.version, "uid": head.uid} if head else {"resourceVersion": CREATE_ONLY}
         body = {**desired, "metadata": {**desired["metadata"], **guard}}
@@ -57,6 +57,7 @@ class Writer:
             key,
             live,
             lambda: kube().apply(resource, *split_key(key), body, manager=self._manager),
+            **guards,
         )
 
     def create(self, source: Source, key: str, desired: Manifest) -> Entry:
@@ -136,9 +137,16 @@ class Writer:
         return self.insisting(source, self.primary_key, live, attempt)
 
     def _send(
-        self, verb: str, source: Source, key: str, live: Entry | None, send: Callable[[], Written], proven: bool = True
+        self,
+        verb: str,
+        source: Source,
+        key: str,
+        live: Entry | None,
+        send: Callable[[], Written],
+        proven: bool = True,
+        **guards: Any,
     ) -> Entry:
-        guards = {
+        guards |= {
             # A child made for a primary that is gone might never be deleted.
             "uid": None if live else self.primary_uid,
             "writing": None if verb == "status" else f"{source.use.id}:{key}",

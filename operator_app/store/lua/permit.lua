@@ -2,8 +2,9 @@
 -- args: controller, key, token, results, lease, qps, and optionally
 --   unsure: the writes whose outcome is not recorded yet, this one included, for the next run should this one die
 --   writing: "<source>:<key>"    uid: the primary must still be this object    pruning: a source that must be on
+--   absent: {source, key} of an object that the cache must show not to exist
 --   pause: milliseconds for which the API server asked everyone to stay away
--- Returns the milliseconds to wait, 'gone' or 'off'.
+-- Returns the milliseconds to wait, 'gone', 'off' or 'read'.
 --- uses epoch writes
 record_results()
 local plan, record = plan_of(args.controller), leased_record()
@@ -15,6 +16,11 @@ if args.uid then
   end
 end
 if args.pruning and not use_of(plan, args.pruning) then return 'off' end
+if args.absent then
+  local sid, key = unpack(args.absent)
+  local is_synced = use_of(plan, sid) and readiness(sid, plan.namespaces, namespace_of(key)) == 'synced'
+  if not is_synced or call('HEXISTS', P .. 'heads:' .. sid, key) == 1 then return 'read' end
+end
 call('ZADD', P .. 'leases', now + args.lease, args.controller .. '\0' .. args.key)
 if args.unsure or record.unsure then
   record.unsure = args.unsure
