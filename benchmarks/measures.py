@@ -8,6 +8,7 @@ from collections.abc import Callable
 import psutil
 
 from benchmarks.arena import PATIENCE, Arena, arena
+from benchmarks.console import page_times
 from benchmarks.contenders import Contender, Kopf, Ours
 from operator_app.sandbox import Process
 
@@ -119,9 +120,15 @@ def ours_at_size(samples: Samples, repeats: int, sizes: list[int]) -> None:
                     samples["restart writes"].append(place.writes() - writes - 3)
             if size >= 10_000:
                 samples[f"redis {size}"].append(redis_memory_ratio(ours))
-                for _ in range(repeats if size == 10_000 else 1):
+                samples[f"redis per primary {size}"].append(
+                    ours.store.redis.info("memory")["used_memory"] / size / 1024
+                )
+                for _ in range(repeats if size == 10_000 else min(repeats, 2)):
                     cold_sync_and_sweep(samples, ours)
                 edits_during_sweep(samples, ours)
+            if size == sizes[-1]:
+                for page, took in page_times(ours).items():
+                    samples[f"{page} {size}"].append(took)
 
 
 def redis_memory_ratio(ours: Ours) -> float:

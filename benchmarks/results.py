@@ -35,6 +35,7 @@ ROWS = [
     Row("Memory, 100,000 primaries", "MiB", "memory 100000 ours", "at 1,000", "memory 1000 ours", 1.2),
     Row("Redis memory over cached JSON, 10,000", "x", "redis 10000", target=2.5),
     Row("Redis memory over cached JSON, 100,000", "x", "redis 100000", target=2.5),
+    Row("Redis memory per primary and child", "KiB", "redis per primary 100000"),
     Row("CPU of a run with nothing to do", "ms", "idle run ours", "an empty Celery task", "idle run celery", 1),
     Row("API requests of such a run", "", "idle run requests"),
     Row("Runs that block 100 ms, 4 workers", "/s", "throughput 4", "1 worker", "throughput 1", 3.5, at_least=True),
@@ -44,6 +45,10 @@ ROWS = [
     Row("Sweep per primary, 100,000", "µs", "sweep 100000", "at 10,000", "sweep 10000", 1.3),
     Row("Slowest Redis script, 10,000", "ms", "slowest script 10000", target=50),
     Row("Slowest Redis script, 100,000", "ms", "slowest script 100000", target=50),
+    Row("The admin's overview, 100,000", "ms", "overview 100000"),
+    Row("A page of objects in the admin, 100,000", "ms", "objects 100000"),
+    Row("A search that finds nothing, 100,000", "ms", "search 100000"),
+    Row("A page of objects in REST, 100,000", "ms", "rest 100000"),
 ]
 
 
