@@ -105,7 +105,7 @@ def _start(**_: Any) -> None:
 
 @signals.task_received.connect
 def _received(request: Any, **_: Any) -> None:
-    if _doorman and request.name == drain.name:
+    if _doorman and request.name == DRAIN:
         _doorman.answered()
 
 
