@@ -29,6 +29,8 @@ def mirror(widget, ctx):
     except BaseException as error:
         note(ctx, "end", error=type(error).__name__)
         raise
+    if "requeue" in spec:
+        ctx.requeue(spec["requeue"])
     note(ctx, "end", error=None)
 """
 

@@ -1,6 +1,7 @@
 """Runs that kill or hang their process hold up no other object, and do not go unnoticed."""
 
 from operator_app import Kind
+from operator_app.reconciling.runner import LINGER
 from operator_app.sandbox import free_port
 from tests.faults.helpers import (
     MIRROR,
@@ -64,9 +65,9 @@ def test_a_threads_worker_goes_on_past_hung_runs_and_fails_its_probes_when_they_
     rig.start(MIRROR + HAZARDS, concurrency=2, OPERATOR_PROBE_ADDRESS=str(port))
     probe_passes(port, "/readyz")
     until(lambda: is_synced(rig))
-    until(lambda: not any(one.get("busy") for one in rig.overview()["processes"].values()))
     rig.open("jam")
-    rig.widget("jam", value=1)
+    # A task that is still lingering may serve the first run. The second is due after it has gone.
+    rig.widget("jam", requeue=LINGER + 1)
     probe_fails(port, "/healthz", "Celery has not consumed a message")
     # With the work gone and the messages lost, nothing but the probe itself calls for another one.
     rig.delete(Widget, "jam")
