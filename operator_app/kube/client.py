@@ -206,33 +206,6 @@ class Client:
         target = _object_path(resource, namespace, name, subresource) + _managed_by(manager)
         return self._write("PATCH", target, patch, "application/merge-patch+json")
 
-    def json_patch(
-        self,
-        resource: Resource,
-        namespace: str | None,
-        name: str,
-        operations: list[dict[str, Any]],
-        *,
-        manager: str,
-        subresource: str | None = None,
-    ) -> Written:
-        """A `test` operation that fails is a 422, not a `Conflict`."""
-        target = _object_path(resource, namespace, name, subresource) + _managed_by(manager)
-        return self._write("PATCH", target, operations, "application/json-patch+json")
-
-    def replace(
-        self,
-        resource: Resource,
-        namespace: str | None,
-        name: str,
-        manifest: Manifest,
-        *,
-        manager: str,
-        subresource: str | None = None,
-    ) -> Written:
-        target = _object_path(resource, namespace, name, subresource) + _managed_by(manager)
-        return self._write("PUT", target, manifest, JSON)
-
     def delete(
         self,
         resource: Resource,
