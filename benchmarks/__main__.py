@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks import measures, results
 from benchmarks.contenders import Bare, Kopf, Ours
 
-PARTS = ("converge", "ours", "kopf", "scaling", "celery")
+PARTS = ("converge", "ours", "kopf", "scaling", "idle")
 
 
 def main() -> None:
@@ -23,13 +23,13 @@ def main() -> None:
     samples: measures.Samples = defaultdict(list)
     sizes = [1000, 3000, 10_000, *([100_000] if options.large else [])]
     steps = {
-        # In turns, so that a slow spell of the machine falls on all three.
+        # In turns, so that a slow spell of the machine falls on all three, and twice as often, since it varies most.
         "converge": [partial(measures.converging_and_editing, samples, kind) for kind in (Bare, Kopf, Ours)]
-        * options.repeats,
+        * (2 * options.repeats),
         "ours": [partial(measures.ours_at_size, samples, options.repeats, sizes)],
         "kopf": [partial(measures.kopf_at_size, samples, options.repeats)],
         "scaling": [partial(measures.scaling, samples)] * options.repeats,
-        "celery": [partial(measures.empty_task, samples)] * options.repeats,
+        "idle": [partial(measures.idle_runs, samples, options.repeats)],
     }
     options.output.mkdir(parents=True, exist_ok=True)
     for part in options.only:

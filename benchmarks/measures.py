@@ -4,6 +4,7 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from typing import NamedTuple
 
 import psutil
 
@@ -137,8 +138,30 @@ def redis_memory_ratio(ours: Ours) -> float:
     return client.info("memory")["used_memory"] / cached
 
 
+class PerRun(NamedTuple):
+    seconds: float
+    cpu: float  # Milliseconds, of the worker and Redis.
+    requests: float
+
+
+def sweep(ours: Ours, **env: str) -> PerRun:
+    """Start a worker that has every primary to run, and nothing to do for any."""
+    writes, before = ours.arena.writes(), ours.count("runs")
+    ours.start_worker(**env)
+    started = wait_until(lambda: ours.count("runs") > before, 0.01)
+    spenders = (ours.processes[1], ours.arena.sandbox.redis)
+    runs, cpu, requests = ours.count("runs"), cpu_seconds(*spenders), ours.count("requests")
+    ended = wait_until(ours.is_idle)
+    runs = ours.count("runs") - runs
+    return PerRun(
+        (ended - started) / runs,
+        (cpu_seconds(*spenders) - cpu) / runs * 1000,
+        (ours.count("requests") - requests + ours.arena.writes() - writes) / runs,
+    )
+
+
 def cold_sync_and_sweep(samples: Samples, ours: Ours) -> None:
-    place, client, size = ours.arena, ours.store.redis, ours.arena.size
+    client, size = ours.store.redis, ours.arena.size
     ours.stop()
     client.flushall()
     client.config_set("slowlog-log-slower-than", 2000)
@@ -150,16 +173,10 @@ def cold_sync_and_sweep(samples: Samples, ours: Ours) -> None:
     )
     samples[f"cold sync {size}"].append((wait_until(ours.is_synced) - started) / size * 1e6)
 
-    writes = place.writes()
-    ours.start_worker()
-    started = wait_until(lambda: ours.count("runs"), 0.01)
-    spenders = (ours.processes[1], place.sandbox.redis)
-    runs, cpu, requests = ours.count("runs"), cpu_seconds(*spenders), ours.count("requests")
-    ended = wait_until(ours.is_idle)
-    runs = ours.count("runs") - runs
-    samples[f"sweep {size}"].append((ended - started) / runs * 1e6)
-    samples["idle run ours"].append((cpu_seconds(*spenders) - cpu) / runs * 1000)
-    samples["idle run requests"].append((ours.count("requests") - requests + place.writes() - writes) / runs)
+    each = sweep(ours)
+    samples[f"sweep {size}"].append(each.seconds * 1e6)
+    samples["idle run after flush"].append(each.cpu)
+    samples["idle run requests"].append(each.requests)
     samples[f"memory {size} ours"].append(ours.memory())
     scripts = [entry["duration"] for entry in client.slowlog_get(100_000) if entry["command"].startswith(b"EVAL")]
     samples[f"slowest script {size}"].append(max(scripts, default=2000) / 1000)
@@ -196,21 +213,32 @@ def scaling(samples: Samples) -> None:
             samples[f"throughput {workers}"].append((len(times) - 4 * workers) / (max(times) - min(times)))
 
 
-def empty_task(samples: Samples, count: int = 3000) -> None:
-    """Milliseconds of CPU to publish and run one, Redis included."""
+def idle_runs(samples: Samples, repeats: int) -> None:
+    """Milliseconds of CPU, Redis included, for a run with nothing to do and for an empty Celery task, in turns."""
+    with arena() as place:
+        ours = Ours(place)
+        converge(ours, 3000)
+        ours.stop_workers()
+        for repeat in range(repeats):
+            samples["idle run ours"].append(sweep(ours, OPERATOR_REVISION=f"idle-{repeat}").cpu)
+            ours.stop_workers()
+            samples["idle run celery"].append(empty_task(ours))
+
+
+def empty_task(ours: Ours, count: int = 3000) -> float:
     from benchmarks.empty_task import app
 
-    with arena() as place:
-        url = place.sandbox.redis_url
-        arguments = ["-m", "celery", "-A", "benchmarks.empty_task", "worker", "--pool=threads", "--concurrency=4"]
-        worker = place.spawn("empty", arguments, Ours(place).env)
-        with app.connection_for_write(url) as connection:
-            app.send_task("announce", ["warmed up"], connection=connection)
-            worker.wait_until(lambda: "warmed up" in worker.output(), "the worker")
-            cpu = cpu_seconds(worker, place.sandbox.redis) + time.process_time()
-            for _ in range(count):
-                app.send_task("nothing", connection=connection)
-            app.send_task("announce", ["all done"], connection=connection)
-        wait_until(lambda: "all done" in worker.output())
-        spent = cpu_seconds(worker, place.sandbox.redis) + time.process_time() - cpu
-        samples["idle run celery"].append(spent / count * 1000)
+    sandbox = ours.arena.sandbox
+    arguments = ["-m", "celery", "-A", "benchmarks.empty_task", "worker", "--pool=threads", "--concurrency=4"]
+    worker = ours.arena.spawn(f"empty-{time.monotonic_ns()}", arguments, ours.env)
+    with app.connection_for_write(sandbox.redis_url) as connection:
+        app.send_task("announce", ["warmed up"], connection=connection)
+        worker.wait_until(lambda: "warmed up" in worker.output(), "the worker")
+        cpu = cpu_seconds(worker, sandbox.redis) + time.process_time()
+        for _ in range(count):
+            app.send_task("nothing", connection=connection)
+        app.send_task("announce", ["all done"], connection=connection)
+    wait_until(lambda: "all done" in worker.output())
+    spent = cpu_seconds(worker, sandbox.redis) + time.process_time() - cpu
+    worker.stop(60)
+    return spent / count * 1000

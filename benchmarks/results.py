@@ -37,6 +37,7 @@ ROWS = [
     Row("Redis memory over cached JSON, 100,000", "x", "redis 100000", target=2.5),
     Row("Redis memory per primary and child", "KiB", "redis per primary 100000"),
     Row("CPU of a run with nothing to do", "ms", "idle run ours", "an empty Celery task", "idle run celery", 1),
+    Row("The same, after a flush of Redis", "ms", "idle run after flush"),
     Row("API requests of such a run", "", "idle run requests"),
     Row("Runs that block 100 ms, 4 workers", "/s", "throughput 4", "1 worker", "throughput 1", 3.5, at_least=True),
     Row("One edit in a sweep of 10,000", "ms", "edit in sweep 10000", "idle", "edit idle 10000", 3),

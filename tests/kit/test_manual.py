@@ -12,12 +12,12 @@ import pytest
 import yaml
 
 import operator_app
-from operator_app import Context, Kind, testing
+from operator_app import Context, testing
 from operator_app.authoring import names
 from operator_app.authoring.marks import Mark
 from operator_app.reconciling.status import FRAMEWORK_REASONS
 from operator_app.testing import Cluster
-from tests.support.rig import ROOT, clean_environment, crd
+from tests.support.rig import ROOT, clean_environment
 
 
 def page(name):
@@ -53,8 +53,6 @@ def tutorial(request, tmp_path):
 def readme_operator(request, tmp_path):
     code = next(block for block in blocks("README.md", "python") if "Controller(" in block)
     (tmp_path / "greetings.py").write_text(code)
-    if "spec=" not in code:
-        (tmp_path / "crd.yaml").write_text(yaml.safe_dump(crd(Kind("example.com/v1", "Greeting"))))
     request.node.add_marker(pytest.mark.operator(tmp_path / "greetings.py"))
 
 
@@ -131,3 +129,14 @@ def test_snippets_parse_and_use_only_what_ctx_has(name):
     for block in blocks(f"docs/{name}.md", "python"):
         compile(block, name, "exec")
     assert set(re.findall(r"\bctx\.(\w+)", page(f"docs/{name}.md"))) <= public(Context)
+
+
+def test_every_link_of_the_manual_leads_somewhere():
+    def anchors(path):
+        headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    for source in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", source.read_text()):
+            target = source.parent / file if file else source
+            assert target.exists() and (not anchor or anchor in anchors(target)), f"{source.name}: {file}#{anchor}"
