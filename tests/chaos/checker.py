@@ -80,9 +80,11 @@ def overlapping_runs(runs):
     for group in grouped(runs, lambda run: run.name):
         for index, first in enumerate(group[:-1]):
             second, last_proof = group[index + 1], max([first.claimed, *first.proofs])
+            # A read proves the lease but does not renew it, so it is sure to last only from the claim.
+            held_until = min(first.ended, first.claimed + LEASE)
             if last_proof > second.claimed + CLOCK_SLACK:
                 yield f"unfenced: a run of {first.name} was let through after the next began at {second.claimed}"
-            elif first.epoch == second.epoch and second.claimed < min(first.ended, last_proof + LEASE) - CLOCK_SLACK:
+            elif first.epoch == second.epoch and second.claimed < held_until - CLOCK_SLACK:
                 yield f"overlap: a run of {first.name} began at {second.claimed}, under another's lease"
 
 

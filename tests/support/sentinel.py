@@ -46,7 +46,7 @@ class SentinelCluster:
     def __init__(self, authority: Authority | None = None) -> None:
         self._authority = authority
         self.password, self._sentinel_password = ("for/the;d@ta", "for-the-sentinels") if authority else ("", "")
-        self._ports = [free_port() for _ in range(3)]
+        self.ports = [free_port() for _ in range(3)]
         self._tls_ports: dict[int, int] = {}  # By plain port.
 
     def __enter__(self) -> Self:
@@ -58,8 +58,8 @@ class SentinelCluster:
             self.replica = stack.enter_context(self._server("second", *follow))
             # A Sentinel that misses the replica on its first look takes ten seconds to look again.
             self.replica.process.wait_until(self._replicating, "the first sync")
-            self.sentinels = [stack.enter_context(self._sentinel(port)) for port in self._ports]
-            self.sentinels[0].wait_until(lambda: all(map(self._informed, self._ports)), "the Sentinels to meet")
+            self.sentinels = [stack.enter_context(self._sentinel(port)) for port in self.ports]
+            self.sentinels[0].wait_until(lambda: all(map(self._informed, self.ports)), "the Sentinels to meet")
             self._stack = stack.pop_all()
         return self
 
@@ -69,7 +69,7 @@ class SentinelCluster:
     @property
     def url(self) -> str:
         login = self.password and f":{quote(self.password, safe='')}@"
-        url = ";".join(f"sentinel://{login}127.0.0.1:{self._public(port)}" for port in self._ports)
+        url = ";".join(f"sentinel://{login}127.0.0.1:{self._public(port)}" for port in self.ports)
         if not self._authority:
             return url
         options = {"sentinel_password": self._sentinel_password, "ssl_ca_certs": self._authority.certificate}
@@ -83,7 +83,7 @@ class SentinelCluster:
         def agreed() -> bool:
             command = ("SENTINEL", "GET-MASTER-ADDR-BY-NAME", self.master_name)
             expected = ["127.0.0.1", str(self._public(self.master.port))]
-            return all(_ask(port, self._sentinel_password, *command) == expected for port in self._ports)
+            return all(_ask(port, self._sentinel_password, *command) == expected for port in self.ports)
 
         self.sentinels[0].wait_until(agreed, "the failover", timeout)
 
