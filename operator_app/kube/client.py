@@ -206,6 +206,19 @@ class Client:
         target = _object_path(resource, namespace, name, subresource) + _managed_by(manager)
         return self._write("PATCH", target, patch, "application/merge-patch+json")
 
+    def replace(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        manifest: Manifest,
+        *,
+        manager: str,
+        subresource: str | None = None,
+    ) -> Written:
+        target = _object_path(resource, namespace, name, subresource) + _managed_by(manager)
+        return self._write("PUT", target, manifest, JSON)
+
     def delete(
         self,
         resource: Resource,
