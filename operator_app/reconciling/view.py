@@ -217,7 +217,7 @@ class View:
 
     def _list_keys(self, source: Source, namespace: str, selector: Selector) -> list[str]:
         reading = self._read(
-            source, namespace=namespace, selector=orjson.dumps([*map(tuple, selector.requirements)]).decode()
+            source, namespace=namespace, selector=orjson.dumps([[*one] for one in selector.requirements]).decode()
         )
         if reading is None or (reading.entries and source.holds_secrets):
             entries = [self._packed(obj) for obj in self.fetch_all(source, namespace, selector)]
