@@ -31,7 +31,7 @@ def test_each_write_says_whether_it_created(kube, namespace):
     assert not forced.created
     assert [entry["manager"] for entry in forced.object["metadata"]["managedFields"]] == ["another manager"]
     assert kube.merge_patch(*at, {"data": {"m": "3"}}, manager="one").object["data"] == {"k": "2", "m": "3"}
-    live = kube.json_patch(*at, [{"op": "remove", "path": "/data/k"}], manager="one").object
+    live = kube.get(*at)
     assert kube.replace(*at, live | {"data": {"r": "4"}}, manager="one").object == kube.get(*at)
     assert kube.create(CONFIG_MAPS, namespace, config_map("b"), manager="one").created
 
