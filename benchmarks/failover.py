@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from operator_app.sandbox import Process, Sandbox
-from tests.faults.helpers import MIRROR, WIDGETS, fields, is_full_list, is_idle, is_synced, join, requests
+from tests.support.faults import MIRROR, WIDGETS, fields, is_full_list, is_idle, is_synced, join, requests
 from tests.support.rig import Rig, install_widgets, migrated_database, until
 
 

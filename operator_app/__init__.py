@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
-from operator_app.authoring.controller import Controller, LeakyBucket
-from operator_app.authoring.errors import ApiError, Conflict, NotFound, NotOwned, Terminal, Waiting
-from operator_app.authoring.kind import Kind, OnDemand
-from operator_app.authoring.sources import Inbound, Polling, PollingEach
-from operator_app.authoring.values import Manifest
+from operator_app.core.controller import Controller, LeakyBucket
+from operator_app.core.errors import ApiError, Conflict, NotFound, NotOwned, Terminal, Waiting
+from operator_app.core.kind import Kind, OnDemand
+from operator_app.core.sources import Inbound, Polling, PollingEach
+from operator_app.core.values import Manifest
 
 if TYPE_CHECKING:
-    from operator_app.reconciling.context import Context
+    from operator_app.reconcile.context import Context
 
 __all__ = [
     "ApiError",
@@ -33,7 +33,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Imported late, so that a settings module or a small child process does not load the Redis client.
     if name == "Context":
-        from operator_app.reconciling.context import Context
+        from operator_app.reconcile.context import Context
 
         return Context
     raise AttributeError(f"module 'operator_app' has no attribute {name!r}")

@@ -5,8 +5,8 @@ from typing import Any
 from django.apps import AppConfig
 from django.core import checks
 
-from operator_app.authoring.signals import refresh_requested
 from operator_app.checks import check_operator, check_web_apps
+from operator_app.core.signals import refresh_requested
 
 
 class OperatorConfig(AppConfig):

@@ -5,11 +5,11 @@ from typing import Any
 from django.apps import apps
 from django.core.checks import CheckMessage, Error, Warning
 
-from operator_app import registry
-from operator_app.authoring.controller import dependencies
-from operator_app.authoring.errors import ConfigurationError
-from operator_app.authoring.kind import Kind
+from operator_app.common import registry
 from operator_app.conf import settings
+from operator_app.core.controller import dependencies
+from operator_app.core.errors import ConfigurationError
+from operator_app.core.kind import Kind
 
 _WITHOUT_STATUS = {"ConfigMap", "Secret", "ServiceAccount"}
 _WEB_APPS = {"rest_framework.authtoken": "REST tokens", "drf_spectacular_sidecar": "the page that shows the REST API"}

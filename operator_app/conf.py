@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from django.conf import settings as django_settings
 
-from operator_app.authoring.errors import ConfigurationError
+from operator_app.core.errors import ConfigurationError
 
 _NAMESPACE = re.compile(r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?")
 _UNPREFIXED = ("KUBECONFIG", "REDIS_URL")

@@ -10,11 +10,11 @@ from celery import shared_task, signals
 from django.db import connections
 from kombu import Exchange, Queue
 
-from operator_app.authoring.errors import ConfigurationError
 from operator_app.conf import settings
+from operator_app.core.errors import ConfigurationError
 
 if TYPE_CHECKING:
-    from operator_app.reconciling.doorman import Doorman
+    from operator_app.worker.dispatcher import Doorman
 
 DRAIN = "operator_app.drain"
 # How long a dead worker's queue, and any message in it, stays with the broker.
@@ -26,7 +26,7 @@ _doorman: "Doorman | None" = None
 # Acknowledged early and never retried: Redis, not the message, knows what is left to do.
 @shared_task(name=DRAIN, ignore_result=True, acks_late=False, track_started=False, typing=False)
 def drain(worker: str, main_pid: int) -> None:
-    from operator_app.reconciling.runner import Runner
+    from operator_app.worker.runner import Runner
 
     is_child = os.getpid() != main_pid
     if not Runner(worker, expendable=is_child).drain() and is_child:
@@ -39,7 +39,7 @@ def _take_part(instance: Any, **_: Any) -> None:
     global _doorman
     from celery.worker import state
 
-    from operator_app.reconciling.doorman import Doorman, Load
+    from operator_app.worker.dispatcher import Doorman, Load
 
     app = instance.app
     chosen = app.amqp.queues._consume_from

@@ -9,7 +9,7 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, QueryDict
 
-from operator_app.authoring.errors import ConfigurationError
+from operator_app.core.errors import ConfigurationError
 from operator_app.operations import controllers, inbound, inputs, objects, sources
 from operator_app.operations.access import May
 from operator_app.operations.audit import Actor

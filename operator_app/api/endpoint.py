@@ -20,7 +20,7 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView, exception_handler
 
-from operator_app.authoring.errors import ConfigurationError
+from operator_app.core.errors import ConfigurationError
 from operator_app.operations import inputs, reports
 from operator_app.operations.access import May
 from operator_app.operations.audit import Actor

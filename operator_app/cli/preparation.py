@@ -23,12 +23,12 @@ from django.db.migrations.executor import MigrationExecutor
 from django.urls import NoReverseMatch, reverse
 
 import operator_app
-from operator_app import registry
-from operator_app.authoring.errors import ApiError, ConfigurationError
+from operator_app.common import registry
 from operator_app.conf import settings
+from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.kube.manifests import install, load_manifests
+from operator_app.manager import kube, new_member
 from operator_app.project.commands import one_sentence_errors
-from operator_app.runtime import kube, new_member
 from operator_app.sandbox.files import write_private
 from operator_app.store.connection import store
 from operator_app.store.errors import StoreError
@@ -81,7 +81,7 @@ def _beside_operators(pattern: str) -> list[Path]:
 
 
 def _install_definitions() -> None:
-    from operator_app.generating.crds import crds_for
+    from operator_app.codegen.crds import crds_for
 
     try:
         generated = crds_for(list(registry.controllers().values()))

@@ -14,8 +14,8 @@ from urllib.parse import quote
 
 import orjson
 
-from operator_app.authoring.errors import ApiError, NotFound
-from operator_app.authoring.values import Manifest
+from operator_app.core.errors import ApiError, NotFound
+from operator_app.core.values import Manifest
 from operator_app.kube import failures
 from operator_app.kube.credentials import Credentials
 from operator_app.kube.resource import Resource, group_version_path, is_builtin_group

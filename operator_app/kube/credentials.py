@@ -21,7 +21,7 @@ from urllib.parse import quote
 
 import orjson
 
-from operator_app.authoring.errors import ConfigurationError
+from operator_app.core.errors import ConfigurationError
 from operator_app.kube.documents import decode
 from operator_app.kube.endpoint import Endpoint
 from operator_app.kube.kubeconfig import Selection, locate, select

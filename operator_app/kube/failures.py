@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from operator_app.authoring.errors import ApiError, Conflict, NotFound
+from operator_app.core.errors import ApiError, Conflict, NotFound
 from operator_app.kube.endpoint import Endpoint
 
 _TYPES = {404: NotFound, 409: Conflict}

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from operator_app.authoring.errors import ApiError
-from operator_app.authoring.values import Manifest
+from operator_app.core.errors import ApiError
+from operator_app.core.values import Manifest
 from operator_app.kube.client import Client
 from operator_app.kube.documents import read_documents
 

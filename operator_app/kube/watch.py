@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import orjson
 
-from operator_app.authoring.errors import ApiError
+from operator_app.core.errors import ApiError
 from operator_app.kube import failures
 from operator_app.kube.connection import Connection
 from operator_app.kube.response import Response

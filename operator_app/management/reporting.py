@@ -9,7 +9,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError, InterfaceError
 
-from operator_app.authoring.errors import ConfigurationError
+from operator_app.core.errors import ConfigurationError
 from operator_app.operations import reports, wording
 from operator_app.operations.errors import Refusal
 from operator_app.store.errors import StoreError

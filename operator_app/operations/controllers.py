@@ -7,7 +7,7 @@ from operator_app.operations.inputs import NewRate
 from operator_app.operations.publishing import deciding
 from operator_app.operations.snapshot import Snapshot, decision
 from operator_app.operations.sources import get_source, list_sources
-from operator_app.store.plans import Plan
+from operator_app.store.specs import Plan
 
 _BAD_STATES: tuple[reports.ObjectState, ...] = ("stalled", "retrying")
 _UNEASY_STATES: tuple[reports.ObjectState, ...] = ("blocked", "throttled", "paused")

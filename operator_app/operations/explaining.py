@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from operator_app.authoring.names import PAUSE_ANNOTATION
+from operator_app.core.names import PAUSE_ANNOTATION
 from operator_app.operations import keys, reports, wording
 from operator_app.operations.controllers import rate_limit, why_shut, why_unsynced
 from operator_app.operations.snapshot import Snapshot
-from operator_app.store.plans import Plan
+from operator_app.store.specs import Plan
 
 # The side of a fight that wrote last is `ready` until its rival runs again.
 FIGHT_SHOWN_FOR = 10_000

@@ -1,6 +1,6 @@
 """Values pushed to an `Inbound` source. They are in SQL before the answer, so they outlive Redis."""
 
-from operator_app import registry
+from operator_app.common import registry
 from operator_app.models import InboundValue
 from operator_app.operations.errors import Invalid, Unknown
 from operator_app.operations.inputs import Push

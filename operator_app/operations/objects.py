@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from operator_app.authoring.names import PAUSE_ANNOTATION
+from operator_app.core.names import PAUSE_ANNOTATION
 from operator_app.models import AuditEntry, Pause
 from operator_app.operations import keys, reports
 from operator_app.operations.audit import Actor
@@ -16,7 +16,7 @@ from operator_app.operations.snapshot import Snapshot, decision
 from operator_app.operations.sources import get_source
 from operator_app.store import decisions, views
 from operator_app.store.connection import store
-from operator_app.store.plans import Plan
+from operator_app.store.specs import Plan
 
 
 def list_objects(snapshot: Snapshot, controller: str, query: ObjectFilter) -> reports.Page[reports.Object]:

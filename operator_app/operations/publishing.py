@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from django.db import DatabaseError, InterfaceError, connections, router, transaction
 from django.db.models import F
 
-from operator_app.authoring.errors import ConfigurationError
-from operator_app.authoring.sources import Inbound
+from operator_app.core.errors import ConfigurationError
+from operator_app.core.sources import Inbound
 from operator_app.models import InboundValue, Installation, Pause, RateLimit, SourceSwitch
 from operator_app.operations import wording
 from operator_app.store import decisions
 from operator_app.store.connection import store
 from operator_app.store.errors import StoreError
 from operator_app.store.fetching import encode_key
-from operator_app.store.plans import source_id
+from operator_app.store.specs import source_id
 
 logger = logging.getLogger(__name__)
 

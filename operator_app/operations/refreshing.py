@@ -5,11 +5,11 @@ from functools import partial
 
 from django.db import connections
 
-from operator_app.authoring.sources import Polled
+from operator_app.core.sources import Polled
 from operator_app.store.connection import store
 from operator_app.store.decisions import request_refresh
 from operator_app.store.errors import NoState, StoreError
-from operator_app.store.plans import source_id
+from operator_app.store.specs import source_id
 
 logger = logging.getLogger(__name__)
 

@@ -4,15 +4,15 @@ import time
 from functools import cached_property
 from typing import Any
 
-from operator_app import runtime
-from operator_app.authoring.errors import ConfigurationError
+from operator_app import manager
+from operator_app.core.errors import ConfigurationError
 from operator_app.models import Decision, RateLimit, SourceSwitch
 from operator_app.operations import reports
 from operator_app.operations.errors import Unknown
 from operator_app.store import views
 from operator_app.store.connection import store
 from operator_app.store.errors import NoState, StoreError
-from operator_app.store.plans import Plan, Use
+from operator_app.store.specs import Plan, Use
 
 
 class Snapshot:
@@ -28,7 +28,7 @@ class Snapshot:
         except StoreError as error:
             self.outage = error
         try:
-            declared = runtime.build().plans
+            declared = manager.build().plans
         except ConfigurationError as error:
             declared, self.code_problem = {}, str(error)
         # During a rollout, what is in force may be another revision than this process has.

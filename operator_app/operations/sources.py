@@ -11,7 +11,7 @@ from operator_app.operations.publishing import deciding
 from operator_app.operations.snapshot import Snapshot, decision
 from operator_app.store import decisions, views
 from operator_app.store.connection import store
-from operator_app.store.plans import Plan, Use
+from operator_app.store.specs import Plan, Use
 
 
 def list_sources(snapshot: Snapshot, controller: str) -> list[reports.Source]:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from operator_app.authoring.errors import ConfigurationError
 from operator_app.conf import read_settings
+from operator_app.core.errors import ConfigurationError
 from operator_app.logs import logging_config
 from operator_app.project import environment
 from operator_app.project.database import database_settings

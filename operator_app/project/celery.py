@@ -4,7 +4,7 @@ import os
 
 from celery import Celery
 
-from operator_app.celery_config import celery_config
+from operator_app.project.celery_config import celery_config
 from operator_app.project.commands import one_sentence_errors
 
 # Django's checks would load the whole web side into the worker. The operator checks its own declarations.

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from django.core.management import execute_from_command_line
 from django.db import OperationalError
 
-from operator_app.authoring.errors import ConfigurationError
+from operator_app.core.errors import ConfigurationError
 
 # What names the user's own servers, or tells a process that it runs among them.
 OUTSIDE_THE_SANDBOX = ("KUBECONFIG", "REDIS_URL", "DATABASE_URL", "OPERATOR_PRODUCTION", "OPERATOR_HTTPS")

@@ -6,7 +6,7 @@ from typing import Any
 
 import dj_database_url
 
-from operator_app.authoring.errors import ConfigurationError
+from operator_app.core.errors import ConfigurationError
 from operator_app.project.state import make_state_directory
 
 _SQLITE = {

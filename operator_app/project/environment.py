@@ -4,8 +4,8 @@ import logging
 import os
 import re
 
-from operator_app.authoring.errors import ConfigurationError
 from operator_app.conf import split_list, unquoted
+from operator_app.core.errors import ConfigurationError
 
 LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 

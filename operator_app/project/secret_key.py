@@ -6,7 +6,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from operator_app.authoring.errors import ConfigurationError
+from operator_app.core.errors import ConfigurationError
 from operator_app.project.state import make_state_directory
 
 _MEND = "give every process the same long random one, such as the output of `openssl rand -hex 32`"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from operator_app.authoring.errors import ConfigurationError
+from operator_app.core.errors import ConfigurationError
 
 
 def make_state_directory(state: Path) -> Path:

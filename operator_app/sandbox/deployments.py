@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from operator_app.authoring.errors import ApiError
+from operator_app.core.errors import ApiError
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import orjson
 from django.conf import settings as django_settings
 
-from operator_app.authoring import names
-from operator_app.authoring.marks import Mark, key_of, read_mark
-from operator_app.authoring.values import Manifest
+from operator_app.core import names
+from operator_app.core.marks import Mark, key_of, read_mark
+from operator_app.core.values import Manifest
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 SHORTEST_SECRET = 4

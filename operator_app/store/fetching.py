@@ -11,9 +11,9 @@ from typing import Any
 
 from django.db import connections
 
-from operator_app.authoring.sources import Polled
+from operator_app.core.sources import Polled
 from operator_app.store.connection import Store
-from operator_app.store.plans import source_id
+from operator_app.store.specs import source_id
 
 logger = logging.getLogger(__name__)
 

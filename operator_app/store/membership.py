@@ -12,7 +12,7 @@ import orjson
 from operator_app.store import counters
 from operator_app.store.connection import Store
 from operator_app.store.errors import StoreError
-from operator_app.store.plans import Plan
+from operator_app.store.specs import Plan
 
 LEASES = {"informer": 5.0, "worker": 8.0}
 # How long a new process waits to learn whose database it has, before it tries to join without.

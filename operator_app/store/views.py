@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from operator_app.store.connection import Store
-from operator_app.store.plans import Plan, Use
+from operator_app.store.specs import Plan, Use
 
 # Small enough that a long page does not hold Redis up.
 BATCH = 200

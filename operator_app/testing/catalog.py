@@ -4,7 +4,7 @@ import difflib
 
 import orjson
 
-from operator_app.authoring.kind import Kind
+from operator_app.core.kind import Kind
 from operator_app.kube.client import Client
 from operator_app.kube.resource import Resource, is_builtin_group
 

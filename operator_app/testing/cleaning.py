@@ -3,8 +3,8 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from operator_app.authoring.errors import ApiError, Conflict, NotFound
-from operator_app.authoring.values import Manifest
+from operator_app.core.errors import ApiError, Conflict, NotFound
+from operator_app.core.values import Manifest
 from operator_app.kube.client import Client
 from operator_app.kube.resource import Resource
 from operator_app.store import views

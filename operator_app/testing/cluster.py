@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from operator_app.authoring.kind import Kind
-from operator_app.authoring.selectors import SelectorLike, parse_selector
-from operator_app.authoring.values import Manifest
+from operator_app.core.kind import Kind
+from operator_app.core.selectors import SelectorLike, parse_selector
+from operator_app.core.values import Manifest
 from operator_app.kube.manifests import install, load_manifests
 from operator_app.store import decisions
 from operator_app.testing import cleaning
@@ -57,7 +57,7 @@ class Cluster:
         if isinstance(source, str) and "\n" not in source and source.endswith((".yaml", ".yml", ".json")):
             source = Path(source)
         if not isinstance(source, str | Path):
-            from operator_app.generating.printing import as_yaml
+            from operator_app.codegen.printing import as_yaml
 
             source = as_yaml([source] if isinstance(source, dict) else source)  # For the same checks and messages.
         manifests = load_manifests(source)

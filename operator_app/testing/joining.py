@@ -10,7 +10,7 @@ from django.db import connections
 from django.test.utils import override_settings
 
 from operator_app.conf import settings
-from operator_app.runtime import kube
+from operator_app.manager import kube
 from operator_app.store.connection import store
 from operator_app.testing import isolation
 from operator_app.testing.processes import RunningOperator

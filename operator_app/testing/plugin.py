@@ -60,7 +60,7 @@ def cluster(
     tmp_path_factory: pytest.TempPathFactory,
 ) -> Iterator["Cluster"]:
     """A real cluster with a fresh namespace and the operator running. What the test makes is removed after it."""
-    from operator_app.authoring.errors import ConfigurationError
+    from operator_app.core.errors import ConfigurationError
     from operator_app.testing.cluster import Cluster
     from operator_app.testing.joining import joined
     from operator_app.testing.processes import RunningOperator

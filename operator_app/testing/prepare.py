@@ -13,14 +13,14 @@ import orjson
 from django.core.management import CommandError, call_command
 from django.db import connections
 
-from operator_app import registry
-from operator_app.authoring.errors import ApiError, ConfigurationError
-from operator_app.authoring.values import Manifest
 from operator_app.checks import check_operator
+from operator_app.codegen.crds import crds_for
+from operator_app.common import registry
 from operator_app.conf import settings
-from operator_app.generating.crds import crds_for
+from operator_app.core.errors import ApiError, ConfigurationError
+from operator_app.core.values import Manifest
 from operator_app.kube.manifests import install, load_manifests
-from operator_app.runtime import kube
+from operator_app.manager import kube
 
 MANAGER = "operator-app-testing"
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import orjson
 
-from operator_app.authoring.errors import ConfigurationError
 from operator_app.conf import Settings, split_list
+from operator_app.core.errors import ConfigurationError
 from operator_app.kube.client import Client
 from operator_app.sandbox import Process, Sandbox
 from operator_app.store import views

@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 from django.conf import settings
 
-from operator_app.authoring.errors import ConfigurationError
+from operator_app.core.errors import ConfigurationError
 
 STANDALONE = "operator_app.project.standalone"
 # With these, the operator under test would reach a cluster or a Redis other than the sandbox's.

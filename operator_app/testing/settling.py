@@ -9,17 +9,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from operator_app.authoring.errors import ApiError
-from operator_app.authoring.marks import key_of
-from operator_app.authoring.selectors import parse_selector
-from operator_app.authoring.values import Manifest
+from operator_app.core.errors import ApiError
+from operator_app.core.marks import key_of
+from operator_app.core.selectors import parse_selector
+from operator_app.core.values import Manifest
 from operator_app.kube.resource import Resource
 from operator_app.sandbox.deployments import READY_ANNOTATION
 from operator_app.store import progress, views
 from operator_app.store.decisions import request_refresh
 from operator_app.store.errors import StoreError
 from operator_app.store.fetching import failure_since
-from operator_app.store.plans import Use
+from operator_app.store.specs import Use
 from operator_app.testing.journal import Run
 from operator_app.testing.processes import RunningOperator
 

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from operator_app.authoring.signals import run_ended
+from operator_app.core.signals import run_ended
 from operator_app.project.celery import app
 from operator_app.testing.isolation import DIRECTORY
 from operator_app.testing.journal import Journal

@@ -7,8 +7,8 @@ from urllib.parse import urljoin
 
 from operator_app import Kind
 from tests.admin.browser import address, logged_in
-from tests.console.web import Web
 from tests.support.rig import until
+from tests.support.web import Web
 
 ClusterRole = Kind("rbac.authorization.k8s.io/v1", "ClusterRole")
 OPERATOR = """

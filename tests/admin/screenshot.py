@@ -15,8 +15,8 @@ import yaml
 from operator_app import Kind
 from operator_app.sandbox import Sandbox
 from tests.admin.browser import Tab, chromium, logged_in
-from tests.console.web import Web
 from tests.support.rig import ROOT, Rig, crd, migrated_database, until
+from tests.support.web import Web
 
 EXAMPLES = ("webpage", "fruit", "replicator")
 WebPage = Kind("sample.javaoperatorsdk/v1", "WebPage")

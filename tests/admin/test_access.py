@@ -12,8 +12,8 @@ import pytest
 from operator_app.admin.actions import ACTIONS
 from tests.admin.browser import address, logged_in
 from tests.admin.console import crawl, post
-from tests.console.web import Web
 from tests.support.journal import Secret, Widget
+from tests.support.web import Web
 
 PAGES = [
     "overview/",

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from operator_app.sandbox import RedisServer
 from tests.admin.browser import Tab, logged_in
-from tests.console.web import Web
+from tests.support.web import Web
 
 OPERATOR = """
 widgets = Controller("widgets", Widget, owns=[ConfigMap])

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from operator_app import Controller, LeakyBucket
-from operator_app.authoring.errors import Parked
+from operator_app.core.errors import Parked
 from operator_app.store import scripts
 from tests.chaos.world import BURST, PER_SECOND
 from tests.support.journal import ConfigMap, Widget, config_map, note

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from operator_app.authoring.names import PAUSE_ANNOTATION
+from operator_app.core.names import PAUSE_ANNOTATION
 from tests.external.origin import EVERYWHERE, NEVER, Origin
 from tests.support.journal import Widget, config_map
 from tests.support.rig import until

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.console.web import Web
 from tests.external.origin import EVERYWHERE, Origin
 from tests.support.rig import until
+from tests.support.web import Web
 
 
 @pytest.fixture(scope="module")

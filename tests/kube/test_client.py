@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from operator_app.authoring.errors import ApiError, Conflict, NotFound
+from operator_app.core.errors import ApiError, Conflict, NotFound
 from operator_app.kube import client as client_module
 from operator_app.kube.client import Client
 from operator_app.sandbox import free_port

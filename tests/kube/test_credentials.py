@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from operator_app.authoring.errors import ApiError, ConfigurationError
+from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.kube import credentials, kubeconfig
 from operator_app.kube.client import Client
 from tests.kube.helpers import CONFIG_MAPS, review, until, whoami, write_kubeconfig

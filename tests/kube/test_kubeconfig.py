@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from operator_app.authoring.errors import ConfigurationError
+from operator_app.core.errors import ConfigurationError
 from operator_app.kube.client import Client
 from operator_app.kube.kubeconfig import locate, select
 from operator_app.kube.proxy import choose_proxy

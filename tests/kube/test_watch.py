@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from operator_app.authoring.errors import ApiError
+from operator_app.core.errors import ApiError
 from operator_app.kube import client as client_module
 from operator_app.kube import watch as watch_module
 from operator_app.kube.client import Client

@@ -3,10 +3,10 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from operator_app import registry
-from operator_app.authoring.errors import ConfigurationError
-from operator_app.generating.crds import crd_for, typed_kinds
-from operator_app.generating.printing import as_yaml
+from operator_app.codegen.crds import crd_for, typed_kinds
+from operator_app.codegen.printing import as_yaml
+from operator_app.common import registry
+from operator_app.core.errors import ConfigurationError
 
 
 class Command(BaseCommand):

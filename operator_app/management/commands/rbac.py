@@ -4,14 +4,14 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from operator_app import registry
-from operator_app.authoring.controller import Controller, dependencies
-from operator_app.authoring.errors import ApiError, ConfigurationError
-from operator_app.authoring.kind import Kind
+from operator_app.codegen.printing import as_yaml
+from operator_app.codegen.rbac import Rights, rights_for, roles_for
+from operator_app.common import registry
 from operator_app.conf import settings, split_list
-from operator_app.generating.printing import as_yaml
-from operator_app.generating.rbac import Rights, rights_for, roles_for
-from operator_app.runtime import kube
+from operator_app.core.controller import Controller, dependencies
+from operator_app.core.errors import ApiError, ConfigurationError
+from operator_app.core.kind import Kind
+from operator_app.manager import kube
 
 _NAME = r"[a-z0-9](?:[-a-z0-9.]*[a-z0-9])?"
 

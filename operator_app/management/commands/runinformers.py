@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from operator_app.authoring.errors import ConfigurationError
-from operator_app.informers.process import Informer
+from operator_app.core.errors import ConfigurationError
+from operator_app.informer.process import Informer
 from operator_app.operations.publishing import publish_from_informer
 from operator_app.store.errors import StoreError
 

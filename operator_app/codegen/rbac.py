@@ -1,0 +1,116 @@
+"""The rights that the declarations call for, and the roles that hold them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from operator_app.codegen.naming import presumed_resource
+from operator_app.core.controller import Controller, Dependency, dependencies, handler
+from operator_app.core.kind import Kind
+from operator_app.core.values import Manifest
+from operator_app.kube.resource import Resource
+from operator_app.manager import writes_status
+
+Rule: TypeAlias = dict[str, Any]
+Discover: TypeAlias = Callable[[str, str], Resource | None]
+
+RBAC = "rbac.authorization.k8s.io"
+VERBS = ("get", "list", "watch", "create", "update", "patch", "delete")
+
+
+@dataclass(frozen=True)
+class Rights:
+    namespaces: Sequence[str]
+    rules: list[Rule]  # On namespaced kinds.
+    cluster_rules: list[Rule]
+    guessed: list[Resource]  # Custom kinds that neither the cluster nor their Kind described.
+
+
+def rights_for(
+    controllers: Iterable[Controller],
+    namespaces: Sequence[str] = (),
+    discover: Discover | None = None,
+    read_only: Collection[str] = (),
+) -> Rights:
+    """`read_only` names the kinds that the code never hands to `ctx.patch` or `ctx.delete`."""
+    granted: dict[bool, dict[tuple[str, str], set[str]]] = {True: defaultdict(set), False: defaultdict(set)}
+    guessed: dict[str, Resource] = {}
+    any_custom = False
+    for controller in controllers:
+        for dependency in dependencies(controller):
+            kind = dependency.target
+            if not isinstance(kind, Kind):
+                continue
+            served = discover(kind.api_version, kind.kind) if discover else None
+            resource = served or presumed_resource(kind)
+            if not served and resource.custom and not (kind.spec or kind.plural):
+                guessed[kind.name] = resource
+            any_custom = any_custom or resource.custom
+            for suffix, verbs in _needs(controller, dependency, served, kind.name not in read_only).items():
+                granted[resource.namespaced][kind.group, resource.plural + suffix] |= verbs
+            if dependency.primary:
+                # An Event about a cluster-scoped object goes in the namespace "default", which may not be watched.
+                granted[resource.namespaced or not namespaces or "default" in namespaces]["", "events"].add("create")
+    # The operator can do without these two, so one that is confined to namespaces is not given them.
+    if any_custom and not namespaces:
+        granted[False]["apiextensions.k8s.io", "customresourcedefinitions"] |= {"list", "watch"}
+    cluster_rules = _rules(granted[False])
+    if not namespaces and "get" not in granted[False].get(("", "namespaces"), ()):
+        cluster_rules.append(
+            {"apiGroups": [""], "resources": ["namespaces"], "resourceNames": ["kube-system"], "verbs": ["get"]}
+        )
+    return Rights(namespaces, _rules(granted[True]), cluster_rules, [*guessed.values()])
+
+
+def roles_for(rights: Rights, name: str, service_account: tuple[str, str] | None = None) -> list[Manifest]:
+    """With `service_account`, a namespace and a name, each role is followed by its binding."""
+    if rights.namespaces:
+        scoped = [*((namespace, rights.rules) for namespace in rights.namespaces), ("", rights.cluster_rules)]
+    else:
+        scoped = [("", rights.rules + rights.cluster_rules)]
+    manifests: list[Manifest] = []
+    for namespace, rules in scoped:
+        if not rules:
+            continue
+        kind = "Role" if namespace else "ClusterRole"
+        metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
+        manifests.append({"apiVersion": f"{RBAC}/v1", "kind": kind, "metadata": metadata, "rules": rules})
+        if service_account:
+            subject = {"kind": "ServiceAccount", "namespace": service_account[0], "name": service_account[1]}
+            binding = {"roleRef": {"apiGroup": RBAC, "kind": kind, "name": name}, "subjects": [subject]}
+            manifests.append({"apiVersion": f"{RBAC}/v1", "kind": f"{kind}Binding", "metadata": metadata, **binding})
+    return manifests
+
+
+def _needs(controller: Controller, dependency: Dependency, served: Resource | None, edits: bool) -> dict[str, set[str]]:
+    """Verbs on the resource (""), and on its subresources."""
+    # `get` is for Secrets, sources that are off, and looking again after a conflict.
+    needs = {"": {"get", "list", "watch"}}
+    if edits:
+        needs[""] |= {"patch", "delete"}
+    if dependency.owned:
+        needs[""] |= {"create", "patch", "delete"}
+    if dependency.primary:
+        has_children = any(other.owned for other in dependencies(controller))
+        if has_children:
+            # Clusters that enforce it, OpenShift among them, ask this of whoever sets blockOwnerDeletion.
+            needs["/finalizers"] = {"update"}
+        if has_children or handler(controller, "cleanup"):
+            needs[""].add("patch")  # For the finalizer.
+        if writes_status(controller):
+            if served is None or served.has_status:
+                needs["/status"] = {"patch"}
+            if served is None or not served.has_status:
+                needs[""].add("patch")
+    return needs
+
+
+def _rules(granted: dict[tuple[str, str], set[str]]) -> list[Rule]:
+    alike: dict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
+    for (group, resource), verbs in sorted(granted.items()):
+        alike[group, tuple(sorted(verbs, key=VERBS.index))].append(resource)
+    return [
+        {"apiGroups": [group], "resources": resources, "verbs": list(verbs)}
+        for (group, verbs), resources in alike.items()
+    ]

@@ -1,0 +1,87 @@
+"""Finds the project's controllers, and says which revision of them this process runs."""
+
+import hashlib
+import sys
+import traceback
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+from django.apps import apps
+from django.utils.module_loading import module_has_submodule
+
+from operator_app.conf import settings
+from operator_app.core.controller import Controller, declared, dependencies, handler
+from operator_app.core.errors import ConfigurationError
+from operator_app.core.sources import External
+
+_PACKAGE = Path(__file__).parents[1]
+_failures: list[ConfigurationError] = []
+
+
+def operator_modules() -> list[str]:
+    in_apps = [
+        f"{app.name}.operators" for app in apps.get_app_configs() if module_has_submodule(app.module, "operators")
+    ]
+    return list(dict.fromkeys([*in_apps, *settings().modules]))
+
+
+@cache
+def controllers() -> dict[str, Controller]:
+    """Import every operator module, and return the controllers by name."""
+    if _failures:
+        # A second import would find the first one's controllers and blame their names.
+        raise _failures[0]
+    for module in operator_modules():
+        try:
+            import_module(module)
+        except Exception as error:
+            _failures.append(ConfigurationError(_import_failure(module, error)))
+            raise _failures[0] from error
+    for controller in declared.values():
+        if handler(controller, "reconcile") is None:
+            raise ConfigurationError(
+                f"Controller {controller.name!r} has no reconcile function; decorate one with its `reconcile`."
+            )
+    return dict(declared)
+
+
+def external_sources() -> dict[str, External]:
+    return {
+        dependency.name: dependency.target
+        for controller in controllers().values()
+        for dependency in dependencies(controller)
+        if isinstance(dependency.target, External)
+    }
+
+
+@cache
+def revision() -> str:
+    """`OPERATOR_REVISION`, or a hash of the operator modules and of the packages they are in."""
+    if given := settings().revision:
+        return given
+    modules = set(operator_modules())
+    for controller in controllers().values():
+        modules.add(getattr(handler(controller, "reconcile"), "__module__", ""))
+    digest = hashlib.sha256()
+    for name in sorted(modules):
+        module = sys.modules.get(name)
+        if module is None or not getattr(module, "__file__", None):
+            continue
+        path = Path(str(module.__file__))
+        for source in sorted(path.parent.rglob("*.py")) if module.__package__ else [path]:
+            digest.update(source.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+def _import_failure(module: str, error: Exception) -> str:
+    if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
+        return f"The operator module {module!r} was not found; correct OPERATOR_MODULES or put it on PYTHONPATH."
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if frame.name == "<module>" and not Path(frame.filename).is_relative_to(_PACKAGE)
+    ]
+    place = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
+    cause = str(error) if isinstance(error, ConfigurationError) else f"{type(error).__name__}: {error}"
+    return f"The operator module {module!r} failed to import{place}: {cause}"

@@ -1,0 +1,157 @@
+"""A controller: one primary kind, what it depends on, and the author's functions."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any, TypeAlias, TypeVar
+
+from operator_app.core.errors import ConfigurationError, declaring
+from operator_app.core.kind import Kind, OnDemand
+from operator_app.core.sources import External
+from operator_app.core.values import Manifest, check_function, check_name, seconds
+
+Handler: TypeAlias = Callable[[Manifest, Any], None]
+_H = TypeVar("_H", bound=Handler)
+_MISSING: Any = object()
+
+# Every controller declared in this process, by name.
+declared: dict[str, "Controller"] = {}
+
+
+@dataclass(frozen=True)
+class LeakyBucket:
+    """One primary may run `burst` times at once, then `per_second` times a second."""
+
+    burst: int = 10
+    per_second: float = 1.0
+
+    def __post_init__(self) -> None:
+        if type(self.burst) is not int or self.burst < 1:
+            raise ConfigurationError(f"LeakyBucket: burst must be a whole number from 1, not {self.burst!r}.")
+        if type(self.per_second) not in (int, float) or not 0 < self.per_second < math.inf:
+            raise ConfigurationError(f"LeakyBucket: per_second must be above 0, not {self.per_second!r}.")
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """A source as one controller uses it."""
+
+    name: str
+    target: Kind | External
+    primary: bool = False
+    owned: bool = False
+    used: bool = False
+    on_demand: bool = False
+
+
+class Controller:
+    """Runs `reconcile` for each object of `kind` whenever it, a child, or something it read changes.
+
+    `owns` lists the kinds it creates, reads and prunes; `uses`, the kinds and external sources it reads or
+    patches. `status` says whether it writes the primary's status: by default, for custom resources only.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        kind: Kind,
+        *,
+        owns: Iterable[Kind | OnDemand] = (),
+        uses: Iterable[Kind | OnDemand | External] = (),
+        rate_limit: LeakyBucket = LeakyBucket(),
+        resync: float | timedelta | None = 36000,
+        timeout: float | timedelta = 120,
+        status: bool | None = None,
+    ) -> None:
+        with declaring(f"Controller {name!r}"):
+            check_name(name, "a controller")
+            if name in declared:
+                raise ValueError("this name is declared twice; give each controller its own.")
+            if not isinstance(kind, Kind):
+                raise ValueError(f"its kind must be a Kind(api_version, kind), not {kind!r}.")
+            if not isinstance(rate_limit, LeakyBucket):
+                raise ValueError(f"rate_limit must be a LeakyBucket, not {rate_limit!r}.")
+            if status not in (None, True, False):
+                raise ValueError(f"status must be True, False or None, not {status!r}.")
+            self.resync = None if resync is None else seconds(resync, "resync")
+            self.timeout = seconds(timeout, "timeout")
+            self._dependencies = _dependencies(kind, owns, uses)
+            _check_external_names(self._dependencies)
+        self.name = name
+        self.kind = kind
+        self.rate_limit = rate_limit
+        self.status = status
+        self._handlers: dict[str, Handler] = {}
+        declared[name] = self
+
+    def reconcile(self, function: _H = _MISSING) -> _H:
+        """Register `(obj, ctx) -> None`. When it returns, children that it no longer applies are pruned."""
+        return self._register("reconcile", function)
+
+    def cleanup(self, function: _H = _MISSING) -> _H:
+        """Register `(obj, ctx) -> None` for deletion. A finalizer holds the object until it returns."""
+        return self._register("cleanup", function)
+
+    def _register(self, role: str, function: _H) -> _H:
+        with declaring(f"Controller {self.name!r}"):
+            if function is _MISSING:
+                raise ValueError(f"write its @{role} decorator with no parentheses.")
+            if role in self._handlers:
+                raise ValueError(f"it has two {role} functions; keep one and call the other from it.")
+            check_function(function, role, ("obj", "ctx"))
+        self._handlers[role] = function
+        return function
+
+    def __repr__(self) -> str:
+        return f"Controller({self.name!r}, {self.kind!r})"
+
+
+def dependencies(controller: Controller) -> tuple[Dependency, ...]:
+    """Its sources, the primary one first."""
+    return controller._dependencies
+
+
+def handler(controller: Controller, role: str) -> Handler | None:
+    return controller._handlers.get(role)
+
+
+def _dependencies(primary: Kind, owns: Any, uses: Any) -> tuple[Dependency, ...]:
+    listed: dict[str, Dependency] = {}
+    for role, entries in (("owns", owns), ("uses", uses)):
+        if isinstance(entries, str) or not isinstance(entries, Iterable):
+            raise ValueError(f"{role} must be a list; write {role}=[{entries!r}].")
+        for entry in entries:
+            target = entry.kind if isinstance(entry, OnDemand) else entry
+            if isinstance(target, External) and role == "owns":
+                raise ValueError(f"{target!r} cannot be owned; move it to uses.")
+            if not isinstance(target, Kind | External):
+                raise ValueError(f"{role} holds {entry!r}; wrap a type in Kind(api_version, kind).")
+            if isinstance(target, External) and target.name == primary.name:
+                raise ValueError(f"{target!r} has the name of its primary kind; rename the source.")
+            if target.name in listed:
+                raise ValueError(f"{target.name} is listed twice; name it once, in owns or in uses.")
+            listed[target.name] = Dependency(
+                target.name, target, owned=role == "owns", used=role == "uses", on_demand=target is not entry
+            )
+    first = Dependency(primary.name, primary, primary=True)
+    if again := listed.pop(primary.name, None):
+        if again.target == primary:
+            first = replace(first, owned=again.owned, used=again.used)
+        else:
+            # Another selector needs a watch, and so a switch, of its own.
+            listed[primary.name] = replace(again, name=f"{primary.name}.secondary")
+    return (first, *listed.values())
+
+
+def _check_external_names(new: tuple[Dependency, ...]) -> None:
+    known = {
+        dependency.name: dependency.target
+        for controller in declared.values()
+        for dependency in dependencies(controller)
+        if isinstance(dependency.target, External)
+    }
+    for dependency in new:
+        target = dependency.target
+        if isinstance(target, External) and known.get(target.name, target) is not target:
+            raise ValueError(f"two sources are named {target.name!r}; share one object or rename one.")

@@ -1,0 +1,77 @@
+"""What a run raises, and what is raised at it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+
+from operator_app.core.values import seconds
+
+
+class ConfigurationError(ImproperlyConfigured):
+    """A wrong declaration or setting. The message is one sentence with the cause and the mend."""
+
+
+@contextmanager
+def declaring(what: str) -> Iterator[None]:
+    """Turn a refused value into an error that names the declaration."""
+    try:
+        yield
+    except ValueError as error:
+        raise ConfigurationError(f"{what}: {error}") from None
+
+
+class Waiting(Exception):
+    """Stop this run early. The primary runs again when something it read or owns changes."""
+
+    def __init__(self, message: str, retry_after: float | timedelta | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = None if retry_after is None else seconds(retry_after, "retry_after", zero=True)
+
+
+class Terminal(Exception):
+    """An error that is not retried until something changes."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+
+
+class ApiError(Exception):
+    """The API server refused a request. `status` is the HTTP code, or 0 when no answer came."""
+
+    def __init__(
+        self,
+        message: str = "",
+        *,
+        status: int = 0,
+        reason: str = "",
+        retry_after: float | None = None,
+        details: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.reason = reason
+        self.retry_after = retry_after
+        self.details = details or {}
+
+
+class NotFound(ApiError):
+    """The object does not exist."""
+
+
+class Conflict(ApiError):
+    """The object changed since it was read. Left uncaught, the run is retried on the newer object."""
+
+
+class NotOwned(Exception):
+    """The object exists and is not this primary's child. The primary wakes when it goes away."""
+
+
+class Parked(BaseException):
+    """The run met a source that is not synced. It starts again once that syncs, with no failure counted."""
+
+
+class LeaseLost(BaseException):
+    """The run no longer holds its object, so it may neither read nor write."""

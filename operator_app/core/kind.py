@@ -1,0 +1,93 @@
+"""Kubernetes types as an author names them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from operator_app.core.errors import ConfigurationError, declaring
+from operator_app.core.selectors import Selector, SelectorLike, parse_selector
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+_API_VERSION = re.compile(r"(?:[a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*")
+_KIND = re.compile(r"[A-Za-z][-A-Za-z0-9]*")
+_RESOURCE_NAME = re.compile(r"[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?")
+
+
+@dataclass(frozen=True, init=False)
+class Kind:
+    """A type of object. Its plural and scope come from discovery.
+
+    `selector` narrows the watch on the server: objects outside it do not exist for the controller.
+    `spec` is a pydantic model that gives runs a validated `ctx.spec` and lets `manage.py crds` print the CRD.
+    `plural`, `scope` and `short_names` are for `manage.py crds` and `rbac`, which cannot always ask a cluster.
+    """
+
+    api_version: str
+    kind: str
+    selector: Selector
+    spec: "type[BaseModel] | None" = field(compare=False)
+    plural: str | None = field(compare=False)
+    scope: Literal["Namespaced", "Cluster"] | None = field(compare=False)
+    short_names: tuple[str, ...] = field(compare=False)
+
+    def __init__(
+        self,
+        api_version: str,
+        kind: str,
+        *,
+        selector: SelectorLike = None,
+        spec: "type[BaseModel] | None" = None,
+        plural: str | None = None,
+        scope: Literal["Namespaced", "Cluster"] | None = None,
+        short_names: Sequence[str] = (),
+    ) -> None:
+        if not isinstance(api_version, str) or not _API_VERSION.fullmatch(api_version):
+            raise ConfigurationError(
+                f"{api_version!r} is not an API version; write it as in YAML, such as Kind('apps/v1', 'Deployment')."
+            )
+        if not isinstance(kind, str) or not _KIND.fullmatch(kind):
+            raise ConfigurationError(f"{kind!r} is not a kind; write it as in YAML, such as 'Deployment'.")
+        if spec is not None and not (isinstance(spec, type) and hasattr(spec, "model_validate")):
+            raise ConfigurationError(f"The spec of {kind} must be a pydantic model class, not {spec!r}.")
+        with declaring(f"Kind {kind}"):
+            parsed = parse_selector(selector)
+            _check_naming(plural, scope, short_names)
+        vars(self).update(api_version=api_version, kind=kind, selector=parsed, spec=spec)
+        vars(self).update(plural=plural, scope=scope, short_names=tuple(short_names))
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def name(self) -> str:
+        """The name of its source in the admin and REST: `ConfigMap`, `Deployment.apps`."""
+        return f"{self.kind}.{self.group}" if self.group else self.kind
+
+    def __repr__(self) -> str:
+        selector = f", selector={str(self.selector)!r}" if self.selector else ""
+        return f"Kind({self.api_version!r}, {self.kind!r}{selector})"
+
+
+@dataclass(frozen=True)
+class OnDemand:
+    """A kind whose CRD may be absent. It is watched only while some primary uses it or has a child of it."""
+
+    kind: Kind
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.kind, Kind):
+            raise ConfigurationError(f"OnDemand takes a Kind, not {self.kind!r}.")
+
+
+def _check_naming(plural: Any, scope: Any, short_names: Any) -> None:
+    if scope not in (None, "Namespaced", "Cluster"):
+        raise ValueError(f"scope must be 'Namespaced' or 'Cluster', not {scope!r}.")
+    if not isinstance(short_names, list | tuple):
+        raise ValueError(f"short_names must be a list; write short_names=[{short_names!r}].")
+    for name in short_names if plural is None else [plural, *short_names]:
+        if not isinstance(name, str) or not _RESOURCE_NAME.fullmatch(name):
+            raise ValueError(f"{name!r} cannot be a plural or a short name; use lower-case letters, digits and '-'.")

@@ -1,0 +1,63 @@
+"""Kubernetes Events about the primary. They are a courtesy, so a failure to post one never fails a run."""
+
+import secrets
+import time
+from functools import partial
+
+from operator_app.core import names
+from operator_app.core.errors import ApiError
+from operator_app.kube.resource import Resource
+from operator_app.manager import kube
+from operator_app.reconcile.gateway import Gateway
+from operator_app.reconcile.memo import Memo
+from operator_app.reconcile.redaction import Redactor, RunLog
+from operator_app.store.entries import Entry, digest
+
+EVENT = Resource("v1", "Event", "events", True, False, False)
+
+
+class Events:
+    def __init__(self, controller: str, gateway: Gateway, memo: Memo, redact: Redactor, log: RunLog) -> None:
+        self._manager = names.field_manager(controller)
+        self._gateway = gateway
+        self._memo = memo
+        self._redact = redact
+        self._log = log
+        self._queued: list[tuple[str, str, bool]] = []
+
+    def add(self, reason: str, message: str, warning: bool) -> None:
+        self._queued.append((str(reason), str(message), warning))
+
+    def post(self, primary: Entry) -> None:
+        """Leaves out what the last run posted too, so that a converged object costs no request (G7)."""
+        queued, self._queued = self._queued, []
+        for reason, text, warning in queued:
+            obj, message = primary.manifest(), self._redact(text, 1000)
+            metadata = obj["metadata"]
+            said = digest([primary.head.spec, reason, message, warning])
+            if self._memo.recall(said):
+                continue
+            now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+            event = {
+                "apiVersion": "v1",
+                "kind": "Event",
+                "metadata": {"name": f"{metadata['name'][:200].rstrip('-.')}.{secrets.token_hex(8)}"},
+                "involvedObject": {
+                    "apiVersion": obj["apiVersion"],
+                    "kind": obj["kind"],
+                    **{field: metadata[field] for field in ("namespace", "name", "uid") if field in metadata},
+                },
+                "reason": self._redact(reason, 120),
+                "message": message,
+                "type": "Warning" if warning else "Normal",
+                "source": {"component": self._manager},
+                "firstTimestamp": now,
+                "lastTimestamp": now,
+                "count": 1,
+            }
+            namespace = metadata.get("namespace", "default")
+            self._memo.add(said)
+            try:
+                self._gateway.request(partial(kube().create, EVENT, namespace, event, manager=self._manager))
+            except ApiError as error:
+                self._log.warning("The Event %s was not posted: %s", reason, error)

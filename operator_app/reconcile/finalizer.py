@@ -1,0 +1,63 @@
+"""This controller's finalizer on the primary. The patches are guarded, so others' finalizers are never touched."""
+
+from operator_app.core import names
+from operator_app.core.values import Manifest
+from operator_app.reconcile.gateway import Superseded
+from operator_app.reconcile.view import View
+from operator_app.reconcile.writer import Writer
+from operator_app.store.entries import Entry
+
+
+class Finalizer:
+    """It is on for `cleanup`, for children that no ownerReference can tie, or for both.
+
+    With `cleanup`, an annotation tells whether there are such children, so that a primary without any
+    can go while its other sources are down (G1).
+    """
+
+    def __init__(self, view: View, writer: Writer, *, for_cleanup: bool) -> None:
+        self.for_cleanup = for_cleanup
+        self._seen = view.sources[0].seen
+        self._writer = writer
+        self._name = names.finalizer(writer.controller)
+        self._annotation = names.CHILDREN_PREFIX + writer.controller
+
+    def is_on(self, primary: Entry | None) -> bool:
+        return primary is not None and f",{self._writer.controller}," in primary.head.finalizers
+
+    def may_be_for_children(self, primary: Entry) -> bool:
+        return not self.for_cleanup or self._is_annotated(primary.manifest())
+
+    def add(self, *, for_children: bool) -> None:
+        annotate = for_children and self.for_cleanup
+
+        def patch(obj: Manifest) -> Manifest | None:
+            changes: Manifest = {}
+            if self._name not in (finalizers := obj["metadata"].get("finalizers", [])):
+                if "deletionTimestamp" in obj["metadata"]:
+                    raise Superseded("The primary is being deleted.")
+                changes["finalizers"] = [*finalizers, self._name]
+            if annotate and not self._is_annotated(obj):
+                changes["annotations"] = {self._annotation: "elsewhere"}
+            return {"metadata": changes} if changes else None
+
+        primary = self._seen.get(self._writer.primary_key)
+        if annotate or not self.is_on(primary):
+            self._writer.change_primary(primary, "add finalizer", patch)
+
+    def remove(self, primary: Entry | None, *, deleting: bool) -> None:
+        """`deleting` is what the caller believed when it decided that nothing is left to clean up."""
+
+        def patch(obj: Manifest) -> Manifest | None:
+            if "deletionTimestamp" in obj["metadata"] and not deleting:
+                raise Superseded("The primary is being deleted.")
+            finalizers = obj["metadata"].get("finalizers", [])
+            others = [name for name in finalizers if name != self._name]
+            unmark = {"annotations": {self._annotation: None}} if self._is_annotated(obj) else {}
+            return None if others == finalizers else {"metadata": {"finalizers": others, **unmark}}
+
+        if self.is_on(primary):
+            self._writer.change_primary(primary, "remove finalizer", patch)
+
+    def _is_annotated(self, obj: Manifest) -> bool:
+        return self._annotation in obj["metadata"].get("annotations", {})

@@ -1,0 +1,83 @@
+"""How a run ended, and what that causes."""
+
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+
+from operator_app.common.backoff import backoff
+from operator_app.core.errors import ApiError, LeaseLost, NotOwned, Parked, Terminal, Waiting
+from operator_app.reconcile.gateway import Superseded
+from operator_app.reconcile.status import Verdict
+from operator_app.store.errors import StoreError
+from operator_app.store.fetching import FetchFailed
+
+FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 300.0
+_FRAMEWORK = str(Path(__file__).parent.parent)
+
+
+class TimedOut(BaseException):
+    """The function ran past its controller's `timeout`."""
+
+    def __init__(self, message: str = "", stack: str = "") -> None:
+        super().__init__(message)
+        self.stack = stack
+
+
+@dataclass
+class Ending:
+    outcome: str  # For the timeline.
+    state: str
+    message: str = ""
+    verdict: Verdict | None = None  # None leaves the framework's status fields alone.
+    retry_after: float | None = None
+    again: str | None = None  # Why it runs again at once, if it does.
+    failed: bool = False
+    traceback: str = ""
+
+    @property
+    def may_write(self) -> bool:
+        return self.outcome not in ("interrupted", "superseded")
+
+
+def returned() -> Ending:
+    return Ending("returned", "ready", verdict=Verdict(True, "Reconciled"))
+
+
+def ending_for(error: BaseException, attempt: int, *, overtaken: bool) -> Ending:
+    """`overtaken`: the error is a conflict, and the cache already has the newer object."""
+    message = _text(error)
+    if isinstance(error, Waiting):
+        return Ending("waiting", "waiting", message, Verdict(False, "Waiting", message), error.retry_after)
+    if isinstance(error, Parked):
+        return Ending("parked", "blocked", message)
+    if isinstance(error, Superseded):
+        return Ending("superseded", "waiting", message, retry_after=5.0)
+    if isinstance(error, LeaseLost | StoreError):
+        return Ending("interrupted", "retrying", message, retry_after=backoff(1, first=1, longest=1))
+    if overtaken:
+        return Ending("conflict", "retrying", message, again="conflict")
+    stack = error.stack if isinstance(error, TimedOut) else _traceback(error)
+    if isinstance(error, Terminal):
+        return Ending(
+            "terminal", "stalled", message, Verdict(False, "Terminal", message, stalled=True), traceback=stack
+        )
+    if not isinstance(error, ApiError | NotOwned | TimedOut | FetchFailed):
+        message = f"{type(error).__name__}: {message}".removesuffix(": ")
+    reason = type(error).__name__ if isinstance(error, NotOwned | TimedOut) else "Error"
+    wait = backoff(attempt, error, first=FIRST_BACKOFF, longest=LONGEST_BACKOFF)
+    return Ending("error", "retrying", message, Verdict(False, reason, message), wait, failed=True, traceback=stack)
+
+
+def _text(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:
+        return type(error).__name__
+
+
+def _traceback(error: BaseException) -> str:
+    """From the author's first frame on."""
+    frame = error.__traceback__
+    while frame and frame.tb_next and frame.tb_frame.f_code.co_filename.startswith(_FRAMEWORK):
+        frame = frame.tb_next
+    return "".join(traceback.format_exception(type(error), error, frame))

@@ -1,0 +1,189 @@
+import json
+from datetime import timedelta
+
+import pytest
+
+from operator_app import Controller, Inbound, Kind, LeakyBucket, OnDemand, Polling, PollingEach, Waiting
+from operator_app.core import controller as controllers
+from operator_app.core import names
+from operator_app.core.controller import dependencies
+from operator_app.core.errors import ConfigurationError
+from operator_app.core.marks import Mark, controller_uid, may_reference, read_mark
+from operator_app.core.selectors import parse_selector
+
+Site, ConfigMap = Kind("example.com/v1", "Site"), Kind("v1", "ConfigMap")
+pytestmark = pytest.mark.usefixtures("no_declarations")
+
+
+def reconciling(*functions):
+    controller = Controller("sites", Site)
+    for function in functions:
+        controller.reconcile(function)
+
+
+async def asynchronous(obj, ctx): ...
+
+
+def generator(obj, ctx):
+    yield
+
+
+WRONG = {
+    "is not an API version": lambda: Kind("Deployment", "apps/v1"),
+    "'apps/v1/x' is not an API version": lambda: Kind("apps/v1/x", "Deployment"),
+    "'Config Map' is not a kind": lambda: Kind("v1", "Config Map"),
+    "must be a pydantic model class": lambda: Kind("v1", "A", spec=dict),
+    "scope must be 'Namespaced' or 'Cluster'": lambda: Kind("v1", "A", scope="cluster"),
+    "'Sites' cannot be a plural": lambda: Kind("v1", "A", plural="Sites"),
+    "write short_names=['st']": lambda: Kind("v1", "A", short_names="st"),
+    "A selector is a string": lambda: Kind("v1", "A", selector=["a=b"]),
+    "'a b' in the selector": lambda: Kind("v1", "A", selector="a b"),
+    "True in the selector": lambda: Kind("v1", "A", selector={"on": True}),
+    "must be In, NotIn": lambda: Kind("v1", "A", selector={"matchExpressions": [{"key": "a", "operator": "in"}]}),
+    "needs at least one value": lambda: Kind(
+        "v1", "A", selector={"matchExpressions": [{"key": "a", "operator": "In"}]}
+    ),
+    "matchLabels must be a dict": lambda: Kind("v1", "A", selector={"matchLabels": "a=b"}),
+    "matchExpressions must be a list": lambda: Kind("v1", "A", selector={"matchExpressions": ["a in (b)"]}),
+    "must be a list, not 'web'": lambda: Kind(
+        "v1", "A", selector={"matchExpressions": [{"key": "a", "operator": "In", "values": "web"}]}
+    ),
+    "takes no values": lambda: Kind(
+        "v1", "A", selector={"matchExpressions": [{"key": "a", "operator": "Exists", "values": ["b"]}]}
+    ),
+    "OnDemand takes a Kind": lambda: OnDemand("Gateway"),
+    "burst must be a whole number": lambda: LeakyBucket(burst=0),
+    "per_second must be above 0": lambda: LeakyBucket(per_second=float("nan")),
+    "cannot name a controller": lambda: Controller("my sites", Site),
+    "declared twice": lambda: [Controller("sites", Site), Controller("sites", Site)],
+    "its kind must be a Kind": lambda: Controller("sites", OnDemand(Site)),
+    "rate_limit must be a LeakyBucket": lambda: Controller("sites", Site, rate_limit=5),
+    "status must be True, False or None": lambda: Controller("sites", Site, status="yes"),
+    "resync must be a positive number": lambda: Controller("sites", Site, resync="10h"),
+    "timeout must be a positive number": lambda: Controller("sites", Site, timeout=0),
+    "write owns=[Kind('v1', 'ConfigMap')]": lambda: Controller("sites", Site, owns=ConfigMap),
+    "wrap a type in Kind": lambda: Controller("sites", Site, uses=["ConfigMap"]),
+    "move it to uses": lambda: Controller("sites", Site, owns=[Inbound("hooks")]),
+    "ConfigMap is listed twice": lambda: Controller("sites", Site, owns=[ConfigMap], uses=[ConfigMap]),
+    "two sources are named 'hooks'": lambda: [Controller(name, Site, uses=[Inbound("hooks")]) for name in "ab"],
+    "has the name of its primary kind": lambda: Controller("maps", ConfigMap, uses=[Inbound("ConfigMap")]),
+    "two reconcile functions": lambda: reconciling(lambda obj, ctx: None, lambda obj, ctx: None),
+    "must take (obj, ctx)": lambda: reconciling(lambda obj: None),
+    "remove `async`": lambda: reconciling(asynchronous),
+    "and `yield`": lambda: reconciling(generator),
+    "with no parentheses": lambda: Controller("sites", Site).reconcile(),
+    "cannot name a source": lambda: Inbound("a/b"),
+    "fetch must be a function": lambda: Polling("rows", {}, 5),
+    "fetch must take (key)": lambda: PollingEach("rows", lambda: {"a": 1}, 5),
+    "every must be a positive number": lambda: Polling("rows", dict, -1),
+}
+
+
+@pytest.mark.parametrize("cause", WRONG)
+def test_a_wrong_declaration_gets_one_sentence(cause):
+    with pytest.raises(ConfigurationError) as refusal:
+        WRONG[cause]()
+    message = str(refusal.value)
+    assert cause in message
+    assert message.endswith(".") and ". " not in message and "\n" not in message
+
+
+def test_a_refused_controller_does_not_take_its_name():
+    with pytest.raises(ConfigurationError):
+        Controller("sites", Site, timeout=0)
+    assert controllers.declared == {}
+
+
+def test_times_are_seconds_or_timedeltas():
+    controller = Controller("sites", Site, resync=timedelta(minutes=2), timeout=1.5)
+    assert (controller.resync, controller.timeout) == (120, 1.5)
+    assert Waiting("soon", retry_after=timedelta(0)).retry_after == 0
+
+
+def test_the_primary_kind_is_a_second_source_only_under_another_selector():
+    same = Controller("same", Site, owns=[Site])
+    other = Controller("other", Site, owns=[Kind("example.com/v1", "Site", selector="copy")])
+    assert [(one.name, one.owned) for one in dependencies(same)] == [("Site.example.com", True)]
+    assert [one.name for one in dependencies(other)] == ["Site.example.com", "Site.example.com.secondary"]
+
+
+def test_kinds_with_equivalent_selectors_are_equal_whatever_their_naming():
+    expressions = [{"key": "tier", "operator": "In", "values": ["b", "a"]}, {"key": "old", "operator": "DoesNotExist"}]
+    structured = Kind("v1", "Pod", selector={"matchLabels": {"app": "web"}, "matchExpressions": expressions})
+    assert {structured} == {Kind("v1", "Pod", selector=" !old, tier in (a, b),app == web,", plural="pods")}
+
+
+SELECTORS = ["app=web", "app!=web", "app", "!app", "app in (web,db)", "app notin (web,db)", "app=", "app,tier!=a"]
+LABELS = [{}, {"app": ""}, {"app": "web"}, {"app": "db", "tier": "a"}, {"app": "cache", "tier": "b"}]
+
+
+def test_selectors_match_what_the_api_server_matches(rig):
+    for index, labels in enumerate(LABELS):
+        rig.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": str(index), "labels": labels}})
+    for text in SELECTORS:
+        selector = parse_selector(text)
+        matched = [str(index) for index, labels in enumerate(LABELS) if selector.matches(labels)]
+        for spelling in (text, str(selector)):
+            assert [obj["metadata"]["name"] for obj in rig.list(ConfigMap, spelling)] == matched, spelling
+
+
+def test_the_names_written_into_clusters_never_change():
+    assert (names.OWNER_ANNOTATION, names.PAUSE_ANNOTATION) == ("operator-app.io/owner", "operator-app.io/paused")
+    assert (names.finalizer("sites"), names.field_manager("sites")) == ("operator-app.io/sites", "operator-app/sites")
+
+
+STORED = {
+    "controller": "sites",
+    "primary": "shop/a",
+    "uid": "u1",
+    "child": "ConfigMap/shop/a",
+    "via": "apply",
+    "keep": False,
+    "desired": "d1",
+}
+
+
+def marked(annotation, **metadata):
+    text = annotation if isinstance(annotation, str) else json.dumps(annotation)
+    return {
+        "kind": "ConfigMap",
+        "metadata": {"namespace": "shop", "name": "a", "annotations": {names.OWNER_ANNOTATION: text}, **metadata},
+    }
+
+
+def test_a_stored_mark_is_read_even_with_fields_of_a_later_release():
+    assert read_mark(marked(STORED | {"later": 1})) == Mark(**STORED)
+    assert json.loads(Mark(**STORED).annotation()) == STORED
+
+
+@pytest.mark.parametrize("elsewhere", [{"name": "b"}, {"namespace": "lab"}])
+def test_a_copy_of_a_child_is_nobodys_child(elsewhere):
+    assert read_mark(marked(STORED, **elsewhere)) is None
+
+
+def test_a_generated_name_keeps_its_mark_and_its_copy_does_not():
+    mark = STORED | {"via": "create", "child": "ConfigMap/shop/job-*"}
+    assert read_mark(marked(mark, name="job-x7k2p", generateName="job-"))
+    assert read_mark(marked(mark, name="backup", generateName="job-")) is None
+
+
+@pytest.mark.parametrize(
+    "annotation",
+    ["", "{", "[]", "null", "7", {}, *(STORED | one for one in ({"uid": 1}, {"primary": "a\0b"}, {"child": None}))],
+    ids=str,
+)
+def test_a_malformed_mark_counts_as_none(annotation):
+    assert read_mark(marked(annotation)) is None
+
+
+def test_only_a_controller_reference_holds_an_object():
+    references = [{"uid": "plain"}, {"uid": "boss", "controller": True}]
+    assert [controller_uid({"metadata": {"ownerReferences": some}}) for some in (references, references[:1])] == [
+        "boss",
+        None,
+    ]
+
+
+def test_an_owner_reference_is_legal_within_a_namespace_or_from_cluster_scope():
+    pairs = [("a", "a"), ("", "a"), ("", ""), ("a", "b"), ("a", "")]
+    assert [may_reference(*pair) for pair in pairs] == [True, True, True, False, False]

@@ -1,0 +1,190 @@
+"""The app added to a Django project that has its own Celery app, broker, queues, users and admin.
+
+What is added is what docs/install.md says to add, read from that page.
+"""
+
+import re
+
+import pytest
+import redis
+
+from operator_app.sandbox import Process, RedisServer, free_port
+from tests.support.journal import Widget
+from tests.support.rig import ROOT, until
+from tests.support.shipping import call, environment, log_in, static_files_load, status, switch_in_admin
+
+QUICK = ("--concurrency=1", "--loglevel=info", "--without-mingle", "--without-gossip")
+CELERY = """
+import os
+
+from celery import Celery
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "shop.settings")
+app = Celery("shop")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.autodiscover_tasks()
+"""
+SETTINGS = """
+import os
+
+from kombu import Queue
+
+INSTALLED_APPS += ["orders"]
+AUTH_USER_MODEL = "orders.Clerk"
+DATABASES["default"]["ATOMIC_REQUESTS"] = True
+REST_FRAMEWORK = {"DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.AllowAny"]}
+CELERY_BROKER_URL = os.environ["SHOP_BROKER"]
+CELERY_TASK_QUEUES = [Queue("default"), Queue("mail")]
+CELERY_TASK_DEFAULT_QUEUE = "default"
+CELERY_TASK_ROUTES = {"*": {"queue": "mail"}}
+CELERY_TASK_ACKS_LATE = True
+"""
+ORDERS = {
+    "__init__.py": "",
+    "models.py": """
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+
+class Clerk(AbstractUser):
+    pass
+
+class Order(models.Model):
+    widget = models.TextField()
+""",
+    "admin.py": """
+from django.contrib import admin
+from orders.models import Order
+
+admin.site.register(Order)
+""",
+    "tasks.py": """
+from pathlib import Path
+from celery import shared_task
+
+@shared_task
+def confirm(name):
+    Path(f"confirmed-{name}").touch()
+""",
+    "operators.py": f"""
+from operator_app import Controller, Kind
+from orders.models import Order
+from orders.tasks import confirm
+
+widgets = Controller("widgets", Kind({Widget.api_version!r}, "Widget"))
+
+@widgets.reconcile
+def reconcile(widget, ctx):
+    ctx.status["order"] = Order.objects.get_or_create(widget=ctx.name)[0].pk
+    confirm.delay(ctx.name)
+""",
+}
+
+
+def from_the_manual(file):
+    return re.search(rf"```python\n# {file}\n(.*?)```", (ROOT / "docs" / "install.md").read_text(), re.DOTALL)[1]
+
+
+class Shop:
+    def __init__(self, python, directory, env):
+        self.python, self.directory, self.env = python, directory, env
+        self.processes = []
+        self.url = f"http://127.0.0.1:{free_port()}"
+
+    def append(self, file, text):
+        path = self.directory / file
+        path.parent.mkdir(exist_ok=True)
+        with path.open("a") as opened:
+            opened.write(text)
+
+    def manage(self, *arguments):
+        return call(self.python, "manage.py", *arguments, cwd=self.directory, env=self.env)
+
+    def start(self, name, *arguments):
+        log = self.directory / f"{name}.log"
+        self.processes.append(Process(name, [self.python, *arguments], env=self.env, cwd=self.directory, log=log))
+        return self.processes[-1].start()
+
+    def worker(self, name, *options):
+        return self.start(name, "-m", "celery", "-A", "shop", "worker", *QUICK, *options)
+
+
+@pytest.fixture(scope="module")
+def shop(installed, module_rig, tmp_path_factory):
+    directory = tmp_path_factory.mktemp("shop")
+    given = {name: module_rig.env[name] for name in ("KUBECONFIG", "REDIS_URL")}
+    with RedisServer(directory / "broker") as broker:
+        env = environment(SHOP_BROKER=broker.url, DJANGO_SUPERUSER_PASSWORD="for this test", **given)
+        shop = Shop(installed / "python", directory, env)
+        call(shop.python, "-m", "django", "startproject", "shop", directory, cwd=directory)
+        shop.append("shop/celery.py", CELERY)
+        shop.append("shop/__init__.py", "from shop.celery import app as celery_app\n")
+        shop.append("shop/settings.py", SETTINGS)
+        for name, text in ORDERS.items():
+            shop.append(f"orders/{name}", text)
+
+        shop.append("shop/settings.py", from_the_manual("settings.py"))
+        shop.append("shop/settings.py", f"OPERATOR.update(PREFIX={module_rig.namespace!r})\n")
+        shop.append("shop/settings.py", f"OPERATOR.update(NAMESPACES=[{module_rig.namespace!r}])\n")
+        shop.append("shop/urls.py", from_the_manual("urls.py"))
+        shop.manage("makemigrations", "orders")
+        shop.manage("migrate")
+        shop.manage("createsuperuser", "--no-input", "--username=clerk", "--email=clerk@example.com")
+        try:
+            shop.start("informer", "manage.py", "runinformers")
+            shop.start("web", "manage.py", "runserver", "--noreload", shop.url.removeprefix("http://"))
+            yield shop
+        finally:
+            for process in shop.processes:
+                process.kill()
+                print(f"---- {process.name} ----\n{process.output()[-4000:]}")
+
+
+def test_the_checks_pass_and_no_migration_is_missing(shop):
+    assert "no issues" in shop.manage("check").stdout
+    shop.manage("makemigrations", "--check", "--dry-run")
+
+
+def test_each_worker_keeps_to_its_queues(shop, module_rig):
+    mail = shop.worker("mail", "--queues=mail")
+    mail.wait_until(lambda: "ready." in mail.output(), "its start")
+    operator = shop.worker("operator", "--queues=operator")
+    module_rig.widget("first")
+
+    assert module_rig.becomes_ready("first")["status"]["order"] == 1
+    until((shop.directory / "confirmed-first").exists, "the project's own task")
+    assert module_rig.is_member(operator)
+    assert not module_rig.is_member(mail)
+    assert "orders.tasks.confirm[" not in operator.output()
+    assert not redis.Redis.from_url(shop.env["SHOP_BROKER"]).keys(f"{module_rig.namespace}:*")
+    operator.stop()
+    mail.stop()
+
+
+def test_a_worker_of_all_queues_serves_both(shop, module_rig):
+    shop.worker("both")
+    module_rig.widget("second")
+    module_rig.becomes_ready("second")
+    until((shop.directory / "confirmed-second").exists, "the project's own task")
+
+
+def test_the_projects_admin_and_login_serve_the_operator_too(shop):
+    until(lambda: status(f"{shop.url}/operator/readyz") == 200, "the web process")
+    controllers = f"{shop.url}/operator/api/v1/controllers/"
+    assert status(controllers) == 401
+
+    session, page = log_in(f"{shop.url}/admin/", "clerk", "for this test")
+    assert "/admin/orders/order/" in page
+    until(lambda: [one["name"] for one in session.get(controllers).json()["results"]] == ["widgets"], "the controller")
+    console = session.get(f"{shop.url}/admin/operator_app/overview/")
+    assert "widgets" in console.text
+    assert static_files_load(session, shop.url, console.text)
+
+    switch_in_admin(session, f"{shop.url}/admin/", f"widgets/{Widget.name}", "switch_off")
+    until(lambda: session.get(f"{controllers}widgets/").json()["blocked_by"] == [Widget.name], "the switch")
+
+
+def test_a_forgotten_app_is_named(shop):
+    forgetful = "from shop.settings import *\nINSTALLED_APPS.remove('rest_framework.authtoken')\n"
+    shop.append("shop/forgetful.py", forgetful)
+    said = shop.manage("check", "--settings=shop.forgetful").stderr
+    assert "'rest_framework.authtoken' is needed for REST tokens; add it to INSTALLED_APPS." in said

@@ -1,0 +1,70 @@
+"""The distribution, installed outside the checkout, and the project that it writes."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support.shipping import EXTRAS, call, files, install_outside, lend, refusal, site_packages
+
+
+@pytest.fixture(scope="module")
+def from_git(clone, tmp_path_factory):
+    directory = tmp_path_factory.mktemp("git")
+    repository = shutil.copytree(clone, directory / "repository")
+    git = ("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false")
+    for command in (("init",), ("add", "."), ("commit", "--message=all")):
+        call(*git, *command, cwd=repository)
+    return install_outside(f"git+{repository.as_uri()}", directory / "venv")
+
+
+@pytest.fixture(scope="module")
+def project(installed, tmp_path_factory):
+    directory = tmp_path_factory.mktemp("new")
+    call(installed / "operator-app", "new", "My-Operator", cwd=directory)
+    return directory / "My-Operator"
+
+
+@pytest.mark.parametrize("way", ["installed", "from_git"])
+def test_the_whole_package_is_installed_and_nothing_else(request, clone, way):
+    programs = request.getfixturevalue(way)
+    packages = site_packages(programs.parent)
+    assert {path.name for path in packages.iterdir() if not path.suffix} == {"operator_app"}
+    shipped = files(packages / "operator_app")
+    assert shipped == files(clone / "operator_app")
+    assert {".lua", ".html", ".js", ".tpl", ".typed"} <= {path.suffix for path in shipped}
+    assert Path("migrations/0001_initial.py") in shipped
+    found = call(programs / "python", "-c", "import operator_app; print(operator_app.__file__)", cwd=programs)
+    assert found.stdout.startswith(str(packages))
+
+
+def test_a_new_project_passes_its_own_tests(from_git, project):
+    lend(from_git.parent, EXTRAS["test"])
+    assert "2 passed" in call(from_git / "python", "-m", "pytest", cwd=project).stdout
+
+
+def test_a_new_project_prints_values_for_the_chart(installed, project):
+    printed = call(installed / "python", "manage.py", "rbac", "--format=values", "--offline", cwd=project).stdout
+    assert any("greetings" in rule["resources"] for rule in yaml.safe_load(printed)["rbac"]["rules"])
+
+
+def test_a_new_project_requires_the_framework_from_where_it_came(project, from_git, tmp_path):
+    wheel = (project / "requirements.txt").read_text().strip().removesuffix("[postgres]")
+    assert (project / wheel).is_file()
+    assert (project / "Dockerfile").is_file()
+
+    call(from_git / "operator-app", "new", "other", cwd=tmp_path)
+    requirement = (tmp_path / "other" / "requirements.txt").read_text()
+    assert requirement.startswith("django-kube-operator[postgres] @ git+file://")
+
+
+@pytest.mark.parametrize(
+    ("name", "sentence"),
+    [("my operator", "cannot name a project"), ("redis", "try redis-operator"), ("taken", "exists and is not empty")],
+)
+def test_a_name_that_cannot_work_is_refused(installed, tmp_path, name, sentence):
+    (tmp_path / "taken").mkdir()
+    (tmp_path / "taken" / "notes.txt").touch()
+    assert sentence in refusal(installed / "operator-app", "new", name, cwd=tmp_path)
+    assert files(tmp_path) == {Path("taken/notes.txt")}

@@ -1,0 +1,3 @@
+from tests.support.console import rig, web
+
+__all__ = ["rig", "web"]
