@@ -18,7 +18,7 @@ from operator_app.models import LoginFailure
 
 logger = logging.getLogger(__name__)
 
-MOST_PASSWORDS, MOST_TOKENS = 5, 20
+MAX_PASSWORDS, MAX_TOKENS = 5, 20
 WINDOW = timedelta(minutes=1)
 COOKIE, COOKIE_AGE = "operator_browser", timedelta(days=365)
 
@@ -47,7 +47,7 @@ class LoginThrottle:
         if _is_login(request) and response.status_code == 302:
             _welcome(request, response)
         elif response.status_code == 401 and "Authorization" in request.headers and _is_in(request, "operator_app"):
-            wait = _spend_try(_hashed("token", request.META.get("REMOTE_ADDR")), MOST_TOKENS)
+            wait = _spend_try(_hashed("token", request.META.get("REMOTE_ADDR")), MAX_TOKENS)
             if wait:
                 detail = f"Too many bad tokens came from this address; correct the token, or wait {wait} s."
                 return JsonResponse({"detail": detail}, status=429, headers={"Retry-After": str(wait)})
@@ -58,7 +58,7 @@ class LoginThrottle:
             return None
         try:
             # Counted before the password is checked, so that guesses sent together cannot all slip in.
-            wait = _spend_try(_password_client(request), MOST_PASSWORDS)
+            wait = _spend_try(_password_client(request), MAX_PASSWORDS)
         except (OperationalError, InterfaceError) as error:
             return _unavailable(error)
         if wait:

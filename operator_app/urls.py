@@ -11,5 +11,8 @@ urlpatterns = [
     path("metrics", metrics.Metrics.as_view(), name="metrics"),
     path("api/v1/schema/", openapi.Schema.as_view(), name="schema"),
     path("api/v1/docs/", openapi.Docs.as_view(), name="docs"),
-    *(path(f"api/v1/{route}", view.as_view(), name=view.__name__.lower()) for route, view in views.ROUTES.items()),
+    *(
+        path(f"api/v1/{route}", view.as_view(), name=view.__name__.removesuffix("View").lower())
+        for route, view in views.ROUTES.items()
+    ),
 ]

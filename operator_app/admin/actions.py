@@ -11,17 +11,17 @@ from django.http import HttpRequest, QueryDict
 
 from operator_app.core.errors import ConfigurationError
 from operator_app.operations import controllers, inbound, inputs, objects, sources
-from operator_app.operations.access import May
+from operator_app.operations.access import Perm
 from operator_app.operations.audit import Actor
-from operator_app.operations.errors import Invalid, NotNow, Unknown
+from operator_app.operations.errors import DoesNotExist, InvalidInput, WrongState
 from operator_app.operations.snapshot import Snapshot
 from operator_app.store.errors import StoreError
 
-MOST_MESSAGES = 4
+MAX_MESSAGES = 4
 
 
 class Action(NamedTuple):
-    may: May
+    permission: Perm
     # Called with a snapshot, the actor and the target's parts, which `address` names. Returns a sentence.
     operation: Callable[..., str]
     address: str
@@ -35,12 +35,12 @@ def _new_rate(form: QueryDict) -> dict[str, Any]:
 
 def _pushed(form: QueryDict) -> dict[str, Any]:
     text = form.get("value", "")
-    if len(text.encode()) > inputs.MOST_BYTES:
-        raise Invalid({"value": [f"It is too large; the size limit is {inputs.MOST_BYTES} bytes."]})
+    if len(text.encode()) > inputs.MAX_BYTES:
+        raise InvalidInput({"value": [f"It is too large; the size limit is {inputs.MAX_BYTES} bytes."]})
     try:
         value = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise Invalid({"value": [f"It is not valid JSON ({error}); text needs double quotes."]}) from None
+        raise InvalidInput({"value": [f"It is not valid JSON ({error}); text needs double quotes."]}) from None
     return {"pushed": inputs.from_json(inputs.Push, {"key": form.get("key", ""), "value": value})}
 
 
@@ -50,20 +50,20 @@ def _push(_snapshot: Snapshot, _actor: Actor, source: str, pushed: inputs.Push) 
 
 _SOURCE, _OBJECT = "controller/source", "controller/namespace/name"
 ACTIONS = {
-    "switch_off": Action(May.SWITCH, partial(sources.switch, enabled=False), _SOURCE),
-    "switch_on": Action(May.SWITCH, partial(sources.switch, enabled=True), _SOURCE),
-    "relist": Action(May.RELIST, sources.relist, _SOURCE),
-    "pause": Action(May.PAUSE, objects.pause, _OBJECT),
-    "resume": Action(May.PAUSE, objects.resume, _OBJECT),
-    "reconcile": Action(May.RECONCILE, objects.reconcile, _OBJECT),
-    "set_rate_limit": Action(May.LIMIT, controllers.set_rate_limit, "controller", _new_rate),
-    "reset_rate_limit": Action(May.LIMIT, partial(controllers.set_rate_limit, limit=None), "controller"),
-    "push": Action(May.PUSH, _push, "source", _pushed),
+    "switch_off": Action(Perm.SWITCH, partial(sources.switch, enabled=False), _SOURCE),
+    "switch_on": Action(Perm.SWITCH, partial(sources.switch, enabled=True), _SOURCE),
+    "relist": Action(Perm.RELIST, sources.relist, _SOURCE),
+    "pause": Action(Perm.PAUSE, objects.pause, _OBJECT),
+    "resume": Action(Perm.PAUSE, objects.resume, _OBJECT),
+    "reconcile": Action(Perm.RECONCILE, objects.reconcile, _OBJECT),
+    "set_rate_limit": Action(Perm.LIMIT, controllers.set_rate_limit, "controller", _new_rate),
+    "reset_rate_limit": Action(Perm.LIMIT, partial(controllers.set_rate_limit, limit=None), "controller"),
+    "push": Action(Perm.PUSH, _push, "source", _pushed),
 }
 
 
-def is_allowed(request: HttpRequest, may: May) -> bool:
-    return request.user.has_perm(may)  # type: ignore[union-attr]  # The admin admits no user model without it.
+def is_allowed(request: HttpRequest, permission: Perm) -> bool:
+    return request.user.has_perm(permission)  # type: ignore[union-attr]  # The admin admits no user model without it.
 
 
 def perform(request: HttpRequest) -> None:
@@ -71,9 +71,9 @@ def perform(request: HttpRequest) -> None:
     form = request.POST
     action = ACTIONS.get(form.get("action", ""))
     if action is None:
-        raise Invalid({"action": [f"Use one of {', '.join(ACTIONS)}."]})
-    if not is_allowed(request, action.may):
-        raise PermissionDenied(f"This needs the permission {action.may}.")
+        raise InvalidInput({"action": [f"Use one of {', '.join(ACTIONS)}."]})
+    if not is_allowed(request, action.permission):
+        raise PermissionDenied(f"This needs the permission {action.permission}.")
     reason = inputs.from_text(inputs.Reasoned, {"reason": form.get("reason", "").strip()}).reason
     actor = Actor(request.user.get_username(), reason or "")
     targets, arguments = _targets(form, action.address), action.arguments(form)
@@ -81,27 +81,27 @@ def perform(request: HttpRequest) -> None:
     for target in targets:
         try:
             done.append(action.operation(snapshot, actor, *target, **arguments))
-        except (Unknown, NotNow, StoreError, ConfigurationError) as error:
+        except (DoesNotExist, WrongState, StoreError, ConfigurationError) as error:
             refused.append(str(error))
     _tell(request, messages.SUCCESS, done)
     _tell(request, messages.ERROR, refused)
 
 
-def mistakes(invalid: Invalid) -> list[str]:
+def mistakes(invalid: InvalidInput) -> list[str]:
     return [f"{field.replace('_', ' ').capitalize()}: {texts[0]}" for field, texts in invalid.fields.items()]
 
 
 def _targets(form: QueryDict, address: str) -> list[list[str]]:
     targets = [target.split("/") for target in dict.fromkeys(form.getlist("target"))]
     if not targets:
-        raise Invalid({"selection": ["Tick at least one row first."]})
+        raise InvalidInput({"selection": ["Tick at least one row first."]})
     if any(len(parts) != len(address.split("/")) for parts in targets):
-        raise Invalid({"target": [f"Write it as {address}."]})
+        raise InvalidInput({"target": [f"Write it as {address}."]})
     return targets
 
 
 def _tell(request: HttpRequest, level: int, sentences: list[str]) -> None:
-    for sentence in sentences[:MOST_MESSAGES]:
+    for sentence in sentences[:MAX_MESSAGES]:
         messages.add_message(request, level, sentence)
-    if more := len(sentences[MOST_MESSAGES:]):
+    if more := len(sentences[MAX_MESSAGES:]):
         messages.add_message(request, level, f"And {more} more {'done' if level == messages.SUCCESS else 'refused'}.")

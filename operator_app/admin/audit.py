@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from operator_app.admin.page import Page
+from operator_app.admin.page import ConsolePage
 from operator_app.models import AuditEntry
 from operator_app.operations import audit, inputs
 from operator_app.operations.snapshot import Snapshot
 
 
-class AuditPage(Page):
+class AuditPage(ConsolePage):
     template = "audit.html"
     section = "audit list"
 

@@ -5,14 +5,14 @@ from typing import Any
 from operator_app.operations import reports
 
 # One error among thousands of runs must still show.
-_LEAST_HEIGHT = 2.5
+_MIN_HEIGHT = 2.5
 
 
 def chart(minutes: list[reports.Minute]) -> dict[str, Any]:
     peak = max((minute.runs for minute in minutes), default=0)
 
     def bar(count: int) -> dict[str, float]:
-        height = round(max(100 * count / peak, _LEAST_HEIGHT), 1) if count else 0
+        height = round(max(100 * count / peak, _MIN_HEIGHT), 1) if count else 0
         return {"top": round(100 - height, 1), "height": height}
 
     return {

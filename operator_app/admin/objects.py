@@ -3,12 +3,12 @@
 from collections import Counter
 from typing import Any
 
-from operator_app.admin.page import Page
+from operator_app.admin.page import ConsolePage
 from operator_app.operations import audit, controllers, inputs, objects, reports
 from operator_app.operations.snapshot import Snapshot
 
 
-class ObjectsPage(Page):
+class ObjectsPage(ConsolePage):
     template = "objects.html"
     section = "objects"
 
@@ -30,7 +30,7 @@ class ObjectsPage(Page):
         }
 
 
-class ObjectPage(Page):
+class ObjectPage(ConsolePage):
     template = "object.html"
     section = "objects"
 
@@ -49,7 +49,7 @@ class ObjectPage(Page):
         }
 
 
-def _across(snapshot: Snapshot, names: list[str], query: inputs.ObjectFilter) -> reports.Page[reports.Object]:
+def _across(snapshot: Snapshot, names: list[str], query: inputs.ObjectFilter) -> reports.Paged[reports.Object]:
     """Several controllers' lists as one. Its cursor is a controller's name, a slash, and that controller's cursor."""
     start, _, cursor = query.cursor.partition("/")
     rows: list[reports.Object] = []
@@ -58,8 +58,8 @@ def _across(snapshot: Snapshot, names: list[str], query: inputs.ObjectFilter) ->
         part = query.model_copy(update={"cursor": cursor if name == start else "", "limit": room or 1})
         page = objects.list_objects(snapshot, name, part)
         if page.results and not room:
-            return reports.Page(results=rows, next=f"{name}/")
+            return reports.Paged(results=rows, next=f"{name}/")
         rows += page.results
         if page.next:
-            return reports.Page(results=rows, next=f"{name}/{page.next}")
-    return reports.Page(results=rows, next=None)
+            return reports.Paged(results=rows, next=f"{name}/{page.next}")
+    return reports.Paged(results=rows, next=None)

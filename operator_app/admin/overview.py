@@ -3,12 +3,12 @@
 from typing import Any
 
 from operator_app.admin.chart import chart
-from operator_app.admin.page import Page
+from operator_app.admin.page import ConsolePage
 from operator_app.operations import audit, controllers, inputs, objects, reports, sources, status
 from operator_app.operations.snapshot import Snapshot
 
 
-class OverviewPage(Page):
+class OverviewPage(ConsolePage):
     template = "overview.html"
     section = "overview"
 
@@ -37,7 +37,7 @@ class OverviewPage(Page):
         }
 
 
-class ControllerPage(Page):
+class ControllerPage(ConsolePage):
     template = "controller.html"
     section = "overview"
 

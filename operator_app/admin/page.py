@@ -10,15 +10,15 @@ from django.views import View
 
 from operator_app.admin import actions
 from operator_app.operations import status
-from operator_app.operations.access import May
-from operator_app.operations.errors import Invalid, Unknown
+from operator_app.operations.access import Perm
+from operator_app.operations.errors import DoesNotExist, InvalidInput
 from operator_app.operations.snapshot import Snapshot
 from operator_app.store.errors import StoreError
 
 ROWS = 50
 
 
-class Page(View):
+class ConsolePage(View):
     """A subclass names its template, and gives it what `describe` returns."""
 
     template: ClassVar[str]
@@ -34,7 +34,7 @@ class Page(View):
     def post(self, request: HttpRequest, **_: str) -> HttpResponse:
         try:
             actions.perform(request)
-        except Invalid as invalid:
+        except InvalidInput as invalid:
             return self._render(invalid)
         return HttpResponseRedirect(request.get_full_path())
 
@@ -42,9 +42,9 @@ class Page(View):
         """The named parts of the query string. Others, such as a chat tool adds to a link, do no harm."""
         return {"limit": ROWS} | {name: self.request.GET.get(name, "") for name in names}
 
-    def _render(self, invalid: Invalid | None = None) -> HttpResponse:
+    def _render(self, invalid: InvalidInput | None = None) -> HttpResponse:
         request = self.request
-        if not actions.is_allowed(request, May.VIEW):
+        if not actions.is_allowed(request, Perm.VIEW):
             raise PermissionDenied
         snapshot = Snapshot()
         template, code = self.template, 200
@@ -55,7 +55,7 @@ class Page(View):
             "now": snapshot.now,
             "problems": status.problems(snapshot),
             "no_redis": bool(snapshot.outage),
-            "may": {may.name.lower(): actions.is_allowed(request, may) for may in May},
+            "may": {perm.name.lower(): actions.is_allowed(request, perm) for perm in Perm},
             "typed": request.POST,
             "ticked": request.POST.getlist("target"),
             # Showing a message uses it up, and it may be meant for another tab.
@@ -63,9 +63,9 @@ class Page(View):
         }
         try:
             context |= self.describe(snapshot)
-        except Invalid as error:
+        except InvalidInput as error:
             template, invalid = "nothing.html", error
-        except Unknown as error:
+        except DoesNotExist as error:
             template, code, context["refusal"] = "nothing.html", 404, error
         except StoreError as error:
             template, context["refusal"] = "nothing.html", "This page needs Redis." if snapshot.outage else error

@@ -8,20 +8,20 @@ from django.http import HttpRequest
 from django.urls import URLPattern, path, reverse_lazy
 
 from operator_app.admin import actions, audit, objects, overview, sources
-from operator_app.admin.page import Page
-from operator_app.operations.access import May
+from operator_app.admin.page import ConsolePage
+from operator_app.operations.access import Perm
 
 
 class Section(admin.ModelAdmin):
     """Routes `pages` in place of Django's own list and forms, which would query a table."""
 
-    pages: ClassVar[dict[str, tuple[str, type[Page]]]]
+    pages: ClassVar[dict[str, tuple[str, type[ConsolePage]]]]
 
     def has_module_permission(self, request: HttpRequest) -> bool:
-        return actions.is_allowed(request, May.VIEW)
+        return actions.is_allowed(request, Perm.VIEW)
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return actions.is_allowed(request, May.VIEW)
+        return actions.is_allowed(request, Perm.VIEW)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -37,7 +37,7 @@ class Section(admin.ModelAdmin):
             path(route, self._view(page), name=f"operator_app_{name}") for name, (route, page) in self.pages.items()
         ]
 
-    def _view(self, page: type[Page]) -> Any:
+    def _view(self, page: type[ConsolePage]) -> Any:
         view: Any = self.admin_site.admin_view(page.as_view(site=self.admin_site))
         view.login_url = reverse_lazy("admin:login", current_app=self.admin_site.name)  # For LoginRequiredMiddleware.
         # Under ATOMIC_REQUESTS, each page would hold a transaction open while it waits for Redis.

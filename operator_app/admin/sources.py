@@ -5,12 +5,12 @@ from typing import Any
 
 import yaml
 
-from operator_app.admin.page import Page
+from operator_app.admin.page import ConsolePage
 from operator_app.operations import audit, inputs, sources
 from operator_app.operations.snapshot import Snapshot
 
 
-class SourcesPage(Page):
+class SourcesPage(ConsolePage):
     template = "sources.html"
     section = "sources"
 
@@ -19,7 +19,7 @@ class SourcesPage(Page):
         return {"groups": {name: sources.list_sources(snapshot, name) for name in snapshot.plans}}
 
 
-class SourcePage(Page):
+class SourcePage(ConsolePage):
     template = "source.html"
     section = "sources"
 
@@ -36,7 +36,7 @@ class SourcePage(Page):
         }
 
 
-class EntryPage(Page):
+class EntryPage(ConsolePage):
     template = "entry.html"
     section = "sources"
 

@@ -22,43 +22,43 @@ from rest_framework.views import APIView, exception_handler
 
 from operator_app.core.errors import ConfigurationError
 from operator_app.operations import inputs, reports
-from operator_app.operations.access import May
+from operator_app.operations.access import Perm
 from operator_app.operations.audit import Actor
-from operator_app.operations.errors import Invalid, NotNow, Unknown
+from operator_app.operations.errors import DoesNotExist, InvalidInput, WrongState
 from operator_app.store.errors import StoreError
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Contract:
+class HandlerSpec:
     """What one method of a route takes and gives. It is enforced here, and published by openapi.py."""
 
-    may: May
-    answer: type[reports.Report]
+    permission: Perm
+    response: type[reports.Report]
     query: type[inputs.Input] | None = None
     body: type[inputs.Input] | None = None
     status: int = 200
 
 
-def contract(may: May, answer: type[reports.Report], **terms: Any) -> Callable[[Callable[..., Any]], Any]:
+def handler(permission: Perm, response: type[reports.Report], **terms: Any) -> Callable[[Callable[..., Any]], Any]:
     """The method gets its checked `query` or `body` by name, and returns a report."""
-    agreed = Contract(may, answer, **terms)
+    spec = HandlerSpec(permission, response, **terms)
 
     def decorate(method: Callable[..., Any]) -> Any:
         @wraps(method)
         def handle(view: APIView, request: Request, **arguments: Any) -> Response:
-            if agreed.query:
-                arguments["query"] = inputs.from_text(agreed.query, request.query_params.dict())
-            if agreed.body:
-                arguments["body"] = inputs.from_json(agreed.body, _body(request))
+            if spec.query:
+                arguments["query"] = inputs.from_text(spec.query, request.query_params.dict())
+            if spec.body:
+                arguments["body"] = inputs.from_json(spec.body, _body(request))
             report = method(view, **arguments)
             data = report.model_dump()
-            if isinstance(report, reports.Page) and report.next is not None:
+            if isinstance(report, reports.Paged) and report.next is not None:
                 data["next"] = replace_query_param(request.build_absolute_uri(), "cursor", report.next)
-            return Response(data, status=agreed.status)
+            return Response(data, status=spec.status)
 
-        handle.contract = agreed  # type: ignore[attr-defined]
+        handle.spec = spec  # type: ignore[attr-defined]
         return handle
 
     return decorate
@@ -70,18 +70,18 @@ class BearerAuthentication(TokenAuthentication):
     keyword = "Bearer"
 
 
-class HasContractPermission(BasePermission):
+class HasHandlerPermission(BasePermission):
     def has_permission(self, request: Request, view: APIView) -> bool:
-        agreed = getattr(getattr(view, str(request.method).lower(), None), "contract", None)
-        may = agreed.may if agreed else May.VIEW
-        self.message = f"This needs the permission {may}; ask for it, or for a group that has it."
+        spec = getattr(getattr(view, str(request.method).lower(), None), "spec", None)
+        permission = spec.permission if spec else Perm.VIEW
+        self.message = f"This needs the permission {permission}; ask for it, or for a group that has it."
         user: Any = request.user  # Any user model, or None under UNAUTHENTICATED_USER.
-        return bool(user and user.has_perm(may))
+        return bool(user and user.has_perm(permission))
 
 
 class TooLarge(exceptions.APIException):
     status_code = 413
-    default_detail = f"The body is too large; the size limit is {inputs.MOST_BYTES} bytes."
+    default_detail = f"The body is too large; the size limit is {inputs.MAX_BYTES} bytes."
 
 
 class LengthRequired(exceptions.APIException):
@@ -95,13 +95,13 @@ class BoundedJsonParser(BaseParser):
     def parse(self, stream: Any, media_type: str | None = None, parser_context: Any = None) -> Any:
         if media_type and media_type.partition(";")[0].strip().lower() != self.media_type:
             raise exceptions.UnsupportedMediaType(media_type, "Send JSON, with Content-Type: application/json.")
-        text = stream.read(inputs.MOST_BYTES + 1)
-        if len(text) > inputs.MOST_BYTES:
+        text = stream.read(inputs.MAX_BYTES + 1)
+        if len(text) > inputs.MAX_BYTES:
             raise TooLarge
         try:
             return json.loads(text)
         except RecursionError:
-            raise exceptions.ParseError(f"The body is nested past the depth limit of {inputs.MOST_DEPTH}.") from None
+            raise exceptions.ParseError(f"The body is nested past the depth limit of {inputs.MAX_DEPTH}.") from None
         except ValueError as error:
             raise exceptions.ParseError(f"The body is not valid JSON: {error}.") from None
 
@@ -120,7 +120,7 @@ class AlwaysJson(BaseContentNegotiation):
 
 class Endpoint(APIView):
     authentication_classes = [TokenAuthentication, BearerAuthentication, SessionAuthentication]
-    permission_classes = [HasContractPermission]
+    permission_classes = [HasHandlerPermission]
     parser_classes = [BoundedJsonParser]
     renderer_classes = [AsciiJsonRenderer]
     content_negotiation_class = AlwaysJson
@@ -152,10 +152,10 @@ def _body(request: Request) -> Any:
 
 
 def _answer_error(error: Exception, context: dict[str, Any]) -> Response | None:
-    if isinstance(error, Invalid):
+    if isinstance(error, InvalidInput):
         return Response({**error.fields, "detail": str(error)}, status=400)
-    if isinstance(error, Unknown | NotNow):
-        return Response({"detail": str(error)}, status=404 if isinstance(error, Unknown) else 409)
+    if isinstance(error, DoesNotExist | WrongState):
+        return Response({"detail": str(error)}, status=404 if isinstance(error, DoesNotExist) else 409)
     if isinstance(error, StoreError | ConfigurationError):
         return Response({"detail": str(error)}, status=503, headers={"Retry-After": "5"})
     if isinstance(error, DatabaseError | InterfaceError):

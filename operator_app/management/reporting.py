@@ -11,7 +11,7 @@ from django.db import DatabaseError, InterfaceError
 
 from operator_app.core.errors import ConfigurationError
 from operator_app.operations import reports, wording
-from operator_app.operations.errors import Refusal
+from operator_app.operations.errors import OperationError
 from operator_app.store.errors import StoreError
 
 
@@ -33,7 +33,7 @@ class ReportCommand(BaseCommand):
 def in_one_sentence() -> Iterator[None]:
     try:
         yield
-    except (Refusal, StoreError, ConfigurationError) as error:
+    except (OperationError, StoreError, ConfigurationError) as error:
         raise CommandError(_printable(str(error))) from None
     except (DatabaseError, InterfaceError) as error:
         raise CommandError(wording.database_failure(error)) from None

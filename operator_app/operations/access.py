@@ -10,7 +10,7 @@ from django.contrib.auth.models import Group, Permission
 from django.db import router
 
 
-class May(StrEnum):
+class Perm(StrEnum):
     VIEW = "operator_app.view_operator"
     SWITCH = "operator_app.switch_source"
     RELIST = "operator_app.relist_source"
@@ -22,9 +22,9 @@ class May(StrEnum):
 
 # Prefixed, since a project may have an "operator" group that means something else.
 GROUPS = {
-    "operator-app viewer": [May.VIEW],
-    "operator-app operator": [May.VIEW, May.SWITCH, May.RELIST, May.PAUSE, May.RECONCILE, May.LIMIT],
-    "operator-app pusher": [May.PUSH],
+    "operator-app viewer": [Perm.VIEW],
+    "operator-app operator": [Perm.VIEW, Perm.SWITCH, Perm.RELIST, Perm.PAUSE, Perm.RECONCILE, Perm.LIMIT],
+    "operator-app pusher": [Perm.PUSH],
 }
 
 
@@ -43,4 +43,4 @@ def create_groups(app_config: AppConfig, using: str, **options: Any) -> None:
         group, is_new = Group.objects.using(using).get_or_create(name=name)
         if is_new:
             ours = Permission.objects.using(using).filter(content_type__app_label=app_config.label)
-            group.permissions.set(ours.filter(codename__in=[may.partition(".")[2] for may in granted]))
+            group.permissions.set(ours.filter(codename__in=[perm.partition(".")[2] for perm in granted]))

@@ -22,11 +22,11 @@ class Actor(NamedTuple):
         return {"decided_by": self.user, "reason": self.reason}
 
 
-def list_entries(query: AuditFilter) -> reports.Page[reports.AuditEntry]:
+def list_entries(query: AuditFilter) -> reports.Paged[reports.AuditEntry]:
     """The newest first."""
     wanted = query.model_dump(include={"controller", "target", "user", "action"}, exclude_defaults=True)
     rows = AuditEntry.objects.filter(**wanted)
     if query.cursor:
         rows = rows.filter(id__lt=int(query.cursor))
     entries = [reports.AuditEntry(**row) for row in rows.values()[: query.limit + 1]]
-    return reports.page_of(entries, query.limit, lambda entry: str(entry.id))
+    return reports.paginate(entries, query.limit, lambda entry: str(entry.id))

@@ -4,26 +4,26 @@ import difflib
 from collections.abc import Iterable
 
 
-class Refusal(Exception):
+class OperationError(Exception):
     pass
 
 
-class Unknown(Refusal):
+class DoesNotExist(OperationError):
     """There is no such thing."""
 
     @classmethod
-    def among(cls, what: str, name: str, known: Iterable[str]) -> "Unknown":
+    def among(cls, what: str, name: str, known: Iterable[str]) -> "DoesNotExist":
         names = sorted(known)
         close = difflib.get_close_matches(name[:100], names, n=1)
         mend = f"did you mean {close[0]}?" if close else f"use one of {', '.join(names)}." if names else "none exists."
         return cls(f"There is no {what} named {name[:100]!r}; {mend}")
 
 
-class NotNow(Refusal):
+class WrongState(OperationError):
     """It exists, but the request makes no sense in its present state."""
 
 
-class Invalid(Refusal):
+class InvalidInput(OperationError):
     """The input is wrong. `fields` has the messages by field, nested ones as `rate_limit.burst`."""
 
     def __init__(self, fields: dict[str, list[str]]) -> None:

@@ -39,9 +39,9 @@ def explain(
         **keys.named(key),
         state=state,
         why=why,
-        next_run=reports.moment(due) if due and state != "paused" and not shut else None,
+        next_run=reports.from_milliseconds(due) if due and state != "paused" and not shut else None,
         # `ended` is also set, for G2, on an object that has never run.
-        last_run=reports.moment(record["ended"]) if "ended" in record and "poured" in record else None,
+        last_run=reports.from_milliseconds(record["ended"]) if "ended" in record and "poured" in record else None,
         fight=fight,
     )
 

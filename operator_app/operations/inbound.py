@@ -2,7 +2,7 @@
 
 from operator_app.common import registry
 from operator_app.models import InboundValue
-from operator_app.operations.errors import Invalid, Unknown
+from operator_app.operations.errors import DoesNotExist, InvalidInput
 from operator_app.operations.inputs import Push
 from operator_app.operations.publishing import deciding
 from operator_app.store.fetching import encode_value
@@ -11,11 +11,11 @@ from operator_app.store.fetching import encode_value
 def push(source: str, pushed: Push) -> str:
     inbound = [name for name, declared in registry.external_sources().items() if declared.type == "inbound"]
     if source not in inbound:
-        raise Unknown.among("inbound source", source, inbound)
+        raise DoesNotExist.among("inbound source", source, inbound)
     try:
         text = "" if pushed.value is None else encode_value(pushed.value, source, pushed.key)
     except ValueError as error:
-        raise Invalid({"value": [str(error)]}) from None
+        raise InvalidInput({"value": [str(error)]}) from None
     with deciding() as version:
         InboundValue.objects.update_or_create(
             source=source, key=pushed.key, defaults={"value": text, "version": version}

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from operator_app.models import AuditEntry
-from operator_app.operations.errors import Invalid
+from operator_app.operations.errors import InvalidInput
 from operator_app.operations.reports import ObjectState
 
-MOST_BYTES = 256 * 1024
-MOST_DEPTH = 32
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 32
 
 
 def _storable(text: str) -> str:
@@ -21,12 +21,12 @@ def _storable(text: str) -> str:
 
 def _shallow(value: Any) -> Any:
     level = [value]
-    for _ in range(MOST_DEPTH + 1):
+    for _ in range(MAX_DEPTH + 1):
         containers = [part for part in level if isinstance(part, dict | list)]
         if not containers:
             return value
         level = [part for one in containers for part in (one.values() if isinstance(one, dict) else one)]
-    raise ValueError(f"It is nested past the depth limit of {MOST_DEPTH} levels")
+    raise ValueError(f"It is nested past the depth limit of {MAX_DEPTH} levels")
 
 
 Text: TypeAlias = Annotated[str, Field(max_length=1000), AfterValidator(_storable)]
@@ -114,4 +114,4 @@ def _checked(shape: type[_I], data: Any, *, strict: bool) -> _I:
         for error in failure.errors(include_input=False)[:20]:
             message = _MESSAGES.get(error["type"], error["msg"].removeprefix("Value error, "))
             fields.setdefault(".".join(map(str, error["loc"]))[:100] or "body", []).append(f"{message}.")
-        raise Invalid(fields) from None
+        raise InvalidInput(fields) from None

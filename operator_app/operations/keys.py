@@ -2,7 +2,7 @@
 
 import re
 
-from operator_app.operations.errors import Unknown
+from operator_app.operations.errors import DoesNotExist
 from operator_app.operations.reports import NO_NAMESPACE
 
 _ADDRESS = re.compile(r"[-a-z0-9]{1,63}/[^/%\0]{1,253}")
@@ -11,7 +11,7 @@ _ADDRESS = re.compile(r"[-a-z0-9]{1,63}/[^/%\0]{1,253}")
 def stored_key(namespace: str, name: str) -> str:
     address = f"{namespace}/{name}"
     if not _ADDRESS.fullmatch(address):
-        raise Unknown(f"{address[:100]!r} cannot name an object; write NAMESPACE/NAME, with - for no namespace.")
+        raise DoesNotExist(f"{address[:100]!r} cannot name an object; write NAMESPACE/NAME, with - for no namespace.")
     return stored(address)
 
 

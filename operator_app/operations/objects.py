@@ -8,7 +8,7 @@ from operator_app.models import AuditEntry, Pause
 from operator_app.operations import keys, reports
 from operator_app.operations.audit import Actor
 from operator_app.operations.controllers import rate_limit, why_shut
-from operator_app.operations.errors import NotNow, Unknown
+from operator_app.operations.errors import DoesNotExist, WrongState
 from operator_app.operations.explaining import causes, explain, why_paused
 from operator_app.operations.inputs import ObjectFilter, Paging
 from operator_app.operations.publishing import deciding
@@ -19,21 +19,21 @@ from operator_app.store.connection import store
 from operator_app.store.specs import Plan
 
 
-def list_objects(snapshot: Snapshot, controller: str, query: ObjectFilter) -> reports.Page[reports.Object]:
+def list_objects(snapshot: Snapshot, controller: str, query: ObjectFilter) -> reports.Paged[reports.Object]:
     """By namespace and name."""
     plan = snapshot.plan(controller)
     snapshot.need_redis()
     if not snapshot.live(controller):
-        return reports.Page(results=[], next=None)
+        return reports.Paged(results=[], next=None)
     prefix = keys.stored(f"{query.namespace}/") if query.namespace else ""
     window = views.Window(query.limit + 1, query.cursor, prefix, keys.stored(query.search.strip()))
     states, gated = _stored_states(snapshot.live(controller), query.state)
-    page = reports.page_of(views.primary_keys(store(), controller, states, window, gated=gated), query.limit, str)
+    page = reports.paginate(views.primary_keys(store(), controller, states, window, gated=gated), query.limit, str)
     pauses = {row.key: row for row in Pause.objects.filter(controller=controller, key__in=page.results)}
     records = views.records(store(), controller, page.results)
     found = [explain(snapshot, plan, key, record, decision(pauses.get(key))) for key, record in records.items()]
     # One may have moved on since it was listed.
-    return reports.Page(results=[one for one in found if query.state in (None, one.state)], next=page.next)
+    return reports.Paged(results=[one for one in found if query.state in (None, one.state)], next=page.next)
 
 
 def get_object(snapshot: Snapshot, controller: str, namespace: str, name: str) -> reports.ObjectDetail:
@@ -61,16 +61,16 @@ def get_object(snapshot: Snapshot, controller: str, namespace: str, name: str) -
     )
 
 
-def list_pauses(snapshot: Snapshot, controller: str, query: Paging) -> reports.Page[reports.Pause]:
+def list_pauses(snapshot: Snapshot, controller: str, query: Paging) -> reports.Paged[reports.Pause]:
     """Those made here, whether or not their objects still exist."""
     snapshot.plan(controller)
     rows = Pause.objects.filter(controller=controller, key__gt=query.cursor).order_by("key")
-    page = reports.page_of(list(rows.values()[: query.limit + 1]), query.limit, lambda row: row["key"])
+    page = reports.paginate(list(rows.values()[: query.limit + 1]), query.limit, lambda row: row["key"])
     pauses = [
         reports.Pause(**keys.named(row["key"]), user=row["decided_by"], reason=row["reason"], at=row["decided_at"])
         for row in page.results
     ]
-    return reports.Page(results=pauses, next=page.next)
+    return reports.Paged(results=pauses, next=page.next)
 
 
 def pause(snapshot: Snapshot, actor: Actor, controller: str, namespace: str, name: str) -> str:
@@ -91,7 +91,7 @@ def resume(snapshot: Snapshot, actor: Actor, controller: str, namespace: str, na
     is_annotated = record is not None and record.get("annotated")
     if _pause(controller, key) is None:
         if is_annotated:
-            raise NotNow(f"{keys.shown(key)} is paused {by_annotation}")
+            raise WrongState(f"{keys.shown(key)} is paused {by_annotation}")
         if record is None and not snapshot.outage:
             raise _unknown(snapshot, plan, key)
         return f"{keys.shown(key)} was not paused."
@@ -107,9 +107,11 @@ def reconcile(snapshot: Snapshot, actor: Actor, controller: str, namespace: str,
     snapshot.need_redis()
     record, paused, shut = _record(snapshot, plan, key), _pause(controller, key), why_shut(snapshot, plan, namespace)
     if snapshot.is_stopped(plan):
-        raise NotNow(f"{shut} Switch it on first.")
+        raise WrongState(f"{shut} Switch it on first.")
     if record and (paused or record.get("annotated")):
-        raise NotNow(f"{why_paused(paused, annotated=bool(record.get('annotated')))} Resume {keys.shown(key)} first.")
+        raise WrongState(
+            f"{why_paused(paused, annotated=bool(record.get('annotated')))} Resume {keys.shown(key)} first."
+        )
     if record is None or not decisions.request_run(store(), controller, key, actor.user):
         raise _unknown(snapshot, plan, key)
     actor.record(AuditEntry.Action.RECONCILE, controller, keys.shown(key))
@@ -137,7 +139,7 @@ def _pause(controller: str, key: str) -> reports.Decision | None:
     return decision(Pause.objects.filter(controller=controller, key=key).first())
 
 
-def _unknown(snapshot: Snapshot, plan: Plan, key: str) -> Unknown:
+def _unknown(snapshot: Snapshot, plan: Plan, key: str) -> DoesNotExist:
     primary, namespace = plan.sources[0], key.partition("/")[0]
     if namespace and plan.namespaces and namespace not in plan.namespaces:
         cause = f"The operator watches only {', '.join(plan.namespaces)}; see OPERATOR_NAMESPACES."
@@ -147,7 +149,7 @@ def _unknown(snapshot: Snapshot, plan: Plan, key: str) -> Unknown:
         cause = f"Either there is no such {primary.kind}, or it does not match the selector {primary.selector}."
     else:
         cause = f"The cluster has no such {primary.kind}."
-    return Unknown(f"{plan.name} knows no object {keys.shown(key)}. {cause}")
+    return DoesNotExist(f"{plan.name} knows no object {keys.shown(key)}. {cause}")
 
 
 def _reference(source: str, key: str) -> reports.Reference:
@@ -172,7 +174,7 @@ def _read(plan: Plan, member: str) -> reports.Reference | None:
 
 def _run(plan: Plan, entry: dict[str, Any]) -> reports.Run:
     return reports.Run(
-        at=reports.moment(entry["at"]),
+        at=reports.from_milliseconds(entry["at"]),
         seconds=round(entry.get("ms", 0) / 1000, 4),
         outcome=entry["outcome"],
         attempt=entry["attempt"],

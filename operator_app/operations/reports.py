@@ -19,7 +19,7 @@ NO_NAMESPACE = "-"
 T = TypeVar("T")
 
 
-def moment(milliseconds: float | str) -> datetime:
+def from_milliseconds(milliseconds: float | str) -> datetime:
     return datetime.fromtimestamp(float(milliseconds) / 1000, UTC)
 
 
@@ -27,15 +27,20 @@ class Report(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
 
-class Page(Report, Generic[T]):
+class Paged(Report, Generic[T]):
     results: list[T]
     next: str | None
     """Where the next page is, or null on the last."""
 
+    @classmethod
+    def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:
+        """The title in the OpenAPI schema, which generated clients use as a class name."""
+        return super().model_parametrized_name(params).replace("Paged", "Page").replace("SourceReport", "Source")
 
-def page_of(rows: Sequence[T], limit: int, cursor: Callable[[T], str]) -> Page[T]:
+
+def paginate(rows: Sequence[T], limit: int, cursor: Callable[[T], str]) -> Paged[T]:
     """`rows` holds more than `limit` if there is a next page, whose cursor is then in `next`."""
-    return Page(results=list(rows[:limit]), next=cursor(rows[limit - 1]) if len(rows) > limit else None)
+    return Paged(results=list(rows[:limit]), next=cursor(rows[limit - 1]) if len(rows) > limit else None)
 
 
 class Message(Report):
@@ -53,7 +58,7 @@ class Rate(Report):
     per_second: float
 
 
-class Source(Report):
+class SourceReport(Report, title="Source"):
     controller: str
     name: str
     type: Literal["kind", "polling", "each", "inbound"]
@@ -190,7 +195,7 @@ class Status(Report):
     """What is wrong with the operator as a whole."""
     controllers: list[Controller]
     """The worst first."""
-    sources: list[Source]
+    sources: list[SourceReport]
     """Those that are neither synced nor idle."""
     objects: list[Object]
     """A few of each controller's stalled, retrying and throttled ones."""

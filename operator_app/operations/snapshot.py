@@ -8,7 +8,7 @@ from operator_app import manager
 from operator_app.core.errors import ConfigurationError
 from operator_app.models import Decision, RateLimit, SourceSwitch
 from operator_app.operations import reports
-from operator_app.operations.errors import Unknown
+from operator_app.operations.errors import DoesNotExist
 from operator_app.store import views
 from operator_app.store.connection import store
 from operator_app.store.errors import NoState, StoreError
@@ -50,13 +50,13 @@ class Snapshot:
 
     def plan(self, controller: str) -> Plan:
         if controller not in self.plans:
-            raise Unknown.among("controller", controller, self.plans)
+            raise DoesNotExist.among("controller", controller, self.plans)
         return self.plans[controller]
 
     def use(self, controller: str, source: str) -> Use:
         uses = {use.name: use for use in self.plan(controller).sources}
         if source not in uses:
-            raise Unknown.among(f"source of {controller}", source, uses)
+            raise DoesNotExist.among(f"source of {controller}", source, uses)
         return uses[source]
 
     def live(self, controller: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 from operator_app.models import AuditEntry, SourceSwitch
 from operator_app.operations import keys, reports
 from operator_app.operations.audit import Actor
-from operator_app.operations.errors import NotNow, Unknown
+from operator_app.operations.errors import DoesNotExist, WrongState
 from operator_app.operations.inputs import Search
 from operator_app.operations.publishing import deciding
 from operator_app.operations.snapshot import Snapshot, decision
@@ -14,17 +14,17 @@ from operator_app.store.connection import store
 from operator_app.store.specs import Plan, Use
 
 
-def list_sources(snapshot: Snapshot, controller: str) -> list[reports.Source]:
+def list_sources(snapshot: Snapshot, controller: str) -> list[reports.SourceReport]:
     """The primary one first."""
     return [get_source(snapshot, controller, use.name) for use in snapshot.plan(controller).sources]
 
 
-def get_source(snapshot: Snapshot, controller: str, source: str) -> reports.Source:
+def get_source(snapshot: Snapshot, controller: str, source: str) -> reports.SourceReport:
     plan, use = snapshot.plan(controller), snapshot.use(controller, source)
     live = snapshot.state["sources"].get(use.id, {})
     fields = live.get("fields", {})
     state, error = _standing(snapshot, plan, use, live)
-    return reports.Source(
+    return reports.SourceReport(
         controller=controller,
         name=use.name,
         type=use.type,  # type: ignore[arg-type]
@@ -42,7 +42,7 @@ def get_source(snapshot: Snapshot, controller: str, source: str) -> reports.Sour
             if field.startswith("watermark:")
         },
         holder=fields["holder"] if live.get("held") else None,
-        last_contact=reports.moment(fields["contact"]) if "contact" in fields else None,
+        last_contact=reports.from_milliseconds(fields["contact"]) if "contact" in fields else None,
         switched=decision(snapshot.switches.get((controller, source))),
     )
 
@@ -61,25 +61,25 @@ def relist(snapshot: Snapshot, actor: Actor, controller: str, source: str) -> st
     """List a kind afresh, or poll an external source now."""
     use = snapshot.use(controller, source)
     if use.type == "inbound":
-        raise NotNow(f"{source} is pushed to the operator, so there is nothing to list; push its values again.")
+        raise WrongState(f"{source} is pushed to the operator, so there is nothing to list; push its values again.")
     snapshot.need_redis()
     if snapshot.is_off(snapshot.plan(controller), use):
-        raise NotNow(f"{source} is switched off for {controller}; switch it on, which lists it.")
+        raise WrongState(f"{source} is switched off for {controller}; switch it on, which lists it.")
     request = decisions.request_relist if use.type == "kind" else decisions.request_refresh
     if not (snapshot.live(controller) and request(store(), use.id)):
-        raise NotNow(f"No informer has taken up {source}; start one, which lists it.")
+        raise WrongState(f"No informer has taken up {source}; start one, which lists it.")
     actor.record(AuditEntry.Action.RELIST, controller, source)
     return f"{source} will be {'listed' if use.type == 'kind' else 'polled'} again now."
 
 
-def list_cache(snapshot: Snapshot, controller: str, source: str, query: Search) -> reports.Page[reports.CacheKey]:
+def list_cache(snapshot: Snapshot, controller: str, source: str, query: Search) -> reports.Paged[reports.CacheKey]:
     use = snapshot.use(controller, source)
     snapshot.need_redis()
     stored, shown = (keys.stored, keys.shown) if use.type == "kind" else (str, str)
     window = views.Window(query.limit + 1, after=query.cursor, search=stored(query.search))
     found = views.cached_keys(store(), use, window) if snapshot.live(controller) else []
-    page = reports.page_of(found, query.limit, str)
-    return reports.Page(results=[reports.CacheKey(key=shown(key)) for key in page.results], next=page.next)
+    page = reports.paginate(found, query.limit, str)
+    return reports.Paged(results=[reports.CacheKey(key=shown(key)) for key in page.results], next=page.next)
 
 
 def get_cached(snapshot: Snapshot, controller: str, source: str, key: str) -> reports.CacheEntry:
@@ -88,7 +88,7 @@ def get_cached(snapshot: Snapshot, controller: str, source: str, key: str) -> re
     stored = keys.stored(key) if use.type == "kind" else key
     value = views.cached(store(), use, stored) if snapshot.live(controller) else None
     if value is None:
-        raise Unknown(f"The cache of {source} holds nothing under {key!r}.")
+        raise DoesNotExist(f"The cache of {source} holds nothing under {key!r}.")
     return reports.CacheEntry(key=key, value=value)
 
 

@@ -65,7 +65,7 @@ def _processes(snapshot: Snapshot) -> Iterator[reports.Process]:
             id=identity,
             role=facts["role"],
             revision=facts["revision"],
-            started=reports.moment(facts["started"] * 1000),
+            started=reports.from_milliseconds(facts["started"] * 1000),
             slots=facts.get("slots"),
             busy=snapshot.state["running"].get(identity, 0) if "slots" in facts else None,
             problem=facts.get("problem") or None,
@@ -79,7 +79,7 @@ def _activity(snapshot: Snapshot) -> list[reports.Minute]:
     minutes = range(this_minute - MINUTES + 1, this_minute + 1)
     return [
         reports.Minute(
-            at=reports.moment(minute * 60_000),
+            at=reports.from_milliseconds(minute * 60_000),
             runs=sum(counts.values()),
             errors=sum(amount for field, amount in counts.items() if field.endswith("|errors")),
         )

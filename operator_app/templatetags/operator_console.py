@@ -11,7 +11,7 @@ from django.utils.html import format_html
 
 from operator_app.models import AuditEntry
 from operator_app.operations import reports, status, wording
-from operator_app.operations.access import May
+from operator_app.operations.access import Perm
 from operator_app.operations.snapshot import Snapshot
 
 register = template.Library()
@@ -53,7 +53,7 @@ def writer(context: template.Context, name: str) -> str:
 @register.inclusion_tag("operator_app/admin/parts/summary.html", takes_context=True)
 def operator_summary(context: template.RequestContext) -> dict[str, Any]:
     """How the operator stands, for an admin's index page."""
-    if not context["user"].has_perm(May.VIEW):
+    if not context["user"].has_perm(Perm.VIEW):
         return {}
     return dict(status.get_status(Snapshot()), allowed=True)
 
