@@ -154,7 +154,7 @@ class Sandbox:
         self.directory = Path(self._chosen_directory or scratch).absolute()
 
         self._etcd = EtcdServer(self.directory, scratch)
-        self.etcd = self._etcd.process
+        self.etcd, self.etcd_url = self._etcd.process, self._etcd.url
 
         self._api = ApiServer(self.directory, self._etcd.url, audit=self._audit)
         self.api_server, self.api_url, self.api_port = self._api.process, self._api.url, self._api.port
