@@ -1,4 +1,4 @@
-"""Django system checks: all that can be told wrong without a cluster or Redis."""
+"""Django system checks: the mistakes that can be found without a cluster or Redis."""
 
 from typing import Any
 

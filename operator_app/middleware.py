@@ -24,7 +24,7 @@ COOKIE, COOKIE_AGE = "operator_browser", timedelta(days=365)
 
 
 class DatabaseOutage(MiddlewareMixin):
-    """Has the admin say that the database is unavailable, where Django would answer 500."""
+    """Answers an admin request with a 503 that names the cause, not a 500, when the database is unavailable."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         is_outage = isinstance(error, OperationalError | InterfaceError)
@@ -36,7 +36,7 @@ class LoginThrottle:
 
     Passwords are counted by address and account. Behind a proxy everyone has one address, so a browser that has
     logged in to the account before is counted apart, by a signed cookie, and a stranger cannot lock it out. Tokens
-    are too long to guess, so a valid one always passes, and only an address's bad ones are turned away.
+    are too long to guess, so a valid one always passes, and only an address's bad ones are throttled.
     """
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
@@ -45,9 +45,9 @@ class LoginThrottle:
     def __call__(self, request: HttpRequest) -> HttpResponse:
         response = self.get_response(request)
         if _is_login(request) and response.status_code == 302:
-            _welcome(request, response)
+            _remember_browser(request, response)
         elif response.status_code == 401 and "Authorization" in request.headers and _is_in(request, "operator_app"):
-            wait = _spend_try(_hashed("token", request.META.get("REMOTE_ADDR")), MAX_TOKENS)
+            wait = _count_attempt(_hashed("token", request.META.get("REMOTE_ADDR")), MAX_TOKENS)
             if wait:
                 detail = f"Too many bad tokens came from this address; correct the token, or wait {wait} s."
                 return JsonResponse({"detail": detail}, status=429, headers={"Retry-After": str(wait)})
@@ -57,8 +57,8 @@ class LoginThrottle:
         if not _is_login(request):
             return None
         try:
-            # Counted before the password is checked, so that guesses sent together cannot all slip in.
-            wait = _spend_try(_password_client(request), MAX_PASSWORDS)
+            # Counted before the password is checked, so that concurrent guesses cannot exceed the limit.
+            wait = _count_attempt(_password_client(request), MAX_PASSWORDS)
         except (OperationalError, InterfaceError) as error:
             return _unavailable(error)
         if wait:
@@ -88,7 +88,7 @@ def _hashed(*parts: str | None) -> str:
 
 
 def _account(request: HttpRequest) -> str:
-    """The same for every spelling that the login form would accept."""
+    """A hash of the user name, the same for every spelling that the login form accepts."""
     return _hashed(unicodedata.normalize("NFKC", request.POST.get("username", "").strip()).casefold())
 
 
@@ -97,21 +97,21 @@ def _password_client(request: HttpRequest) -> str:
     return _hashed(_account(request), browser or request.META.get("REMOTE_ADDR"))
 
 
-def _spend_try(client: str, most: int) -> int:
-    """Count a try, or return the seconds until there is room for one."""
+def _count_attempt(client: str, limit: int) -> int:
+    """Count an attempt and return 0. If the client is over its limit, return the seconds that it has to wait."""
     now = timezone.now()
     recent = LoginFailure.objects.filter(client=client, at__gt=now - WINDOW).order_by("at")
-    if recent.count() < most:
+    if recent.count() < limit:
         LoginFailure.objects.filter(at__lte=now - WINDOW).delete()
-        this_try = LoginFailure.objects.create(client=client, at=now)
-        if recent.count() <= most:
+        attempt = LoginFailure.objects.create(client=client, at=now)
+        if recent.count() <= limit:
             return 0
-        this_try.delete()
+        attempt.delete()
     oldest = recent.values_list("at", flat=True).first() or now
     return max(1, math.ceil((oldest + WINDOW - now).total_seconds()))
 
 
-def _welcome(request: HttpRequest, response: HttpResponse) -> None:
+def _remember_browser(request: HttpRequest, response: HttpResponse) -> None:
     LoginFailure.objects.filter(client=_password_client(request)).delete()
     response.set_signed_cookie(
         COOKIE,

@@ -1,14 +1,15 @@
-"""What all routes share. Every DRF policy is named here, so a project's REST_FRAMEWORK setting changes nothing."""
+"""The base of all routes. It sets every DRF policy, so that a project's REST_FRAMEWORK setting has no effect."""
 
 import json
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any
+from typing import Any, ClassVar
 
 from django.db import DatabaseError, InterfaceError, transaction
 from django.http.response import HttpResponseBase
+from django.utils.decorators import method_decorator
 from rest_framework import exceptions
 from rest_framework.authentication import SessionAuthentication, TokenAuthentication
 from rest_framework.negotiation import BaseContentNegotiation
@@ -17,9 +18,12 @@ from rest_framework.permissions import BasePermission
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.utils.encoders import JSONEncoder
 from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView, exception_handler
+from rest_framework.viewsets import ViewSetMixin
 
+from operator_app.common.text import encodable
 from operator_app.core.errors import ConfigurationError
 from operator_app.operations import inputs, reports
 from operator_app.operations.access import Perm
@@ -32,7 +36,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class HandlerSpec:
-    """What one method of a route takes and gives. It is enforced here, and published by openapi.py."""
+    """A handler's permission, input and output. `handler` enforces it, and openapi.py publishes it."""
 
     permission: Perm
     response: type[reports.Report]
@@ -41,9 +45,9 @@ class HandlerSpec:
     status: int = 200
 
 
-def handler(permission: Perm, response: type[reports.Report], **terms: Any) -> Callable[[Callable[..., Any]], Any]:
-    """The method gets its checked `query` or `body` by name, and returns a report."""
-    spec = HandlerSpec(permission, response, **terms)
+def handler(permission: Perm, response: type[reports.Report], **options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """The decorated method gets its validated `query` or `body` as a keyword argument, and returns a report."""
+    spec = HandlerSpec(permission, response, **options)
 
     def decorate(method: Callable[..., Any]) -> Any:
         @wraps(method)
@@ -65,7 +69,7 @@ def handler(permission: Perm, response: type[reports.Report], **terms: Any) -> C
 
 
 class BearerAuthentication(TokenAuthentication):
-    """The same tokens, as Prometheus sends them."""
+    """Accepts the same tokens under the keyword that Prometheus sends."""
 
     keyword = "Bearer"
 
@@ -90,6 +94,8 @@ class LengthRequired(exceptions.APIException):
 
 
 class BoundedJsonParser(BaseParser):
+    """DRF's JSONParser would read the whole body before its size is checked, and rejects a byte-order mark."""
+
     media_type = "application/json"
 
     def parse(self, stream: Any, media_type: str | None = None, parser_context: Any = None) -> Any:
@@ -106,8 +112,14 @@ class BoundedJsonParser(BaseParser):
             raise exceptions.ParseError(f"The body is not valid JSON: {error}.") from None
 
 
-class AsciiJsonRenderer(JSONRenderer):
-    ensure_ascii = True  # A pushed value may hold half of a surrogate pair, which UTF-8 cannot carry.
+class EncodableJsonEncoder(JSONEncoder):
+    def encode(self, o: Any) -> str:
+        return encodable(super().encode(o))
+
+
+class EncodableJsonRenderer(JSONRenderer):
+    ensure_ascii = False
+    encoder_class = EncodableJsonEncoder
 
 
 class AlwaysJson(BaseContentNegotiation):
@@ -118,31 +130,35 @@ class AlwaysJson(BaseContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
+# Under ATOMIC_REQUESTS, the response to a change would be built before the change had taken effect.
+@method_decorator(transaction.non_atomic_requests, name="dispatch")
 class Endpoint(APIView):
     authentication_classes = [TokenAuthentication, BearerAuthentication, SessionAuthentication]
     permission_classes = [HasHandlerPermission]
     parser_classes = [BoundedJsonParser]
-    renderer_classes = [AsciiJsonRenderer]
+    renderer_classes = [EncodableJsonRenderer]
     content_negotiation_class = AlwaysJson
     throttle_classes = []
     versioning_class = None
     metadata_class = None
     schema = None  # Keeps these routes out of a project's own schema.
 
-    @classmethod
-    def as_view(cls, **options: Any) -> Any:
-        # Under ATOMIC_REQUESTS a decision would be answered before it had been put in force.
-        return transaction.non_atomic_requests(super().as_view(**options))
-
-    def actor(self, body: inputs.Reasoned) -> Actor:
-        return Actor(self.request.user.get_username(), body.reason or "")
-
     def get_exception_handler(self) -> Any:
-        return _answer_error
+        return _error_response
 
     def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> HttpResponseBase:  # type: ignore[override]
         response["Cache-Control"] = "no-store"
         return super().finalize_response(request, response, *args, **kwargs)
+
+
+class Resource(ViewSetMixin, Endpoint):
+    """A group of handlers, each decorated with `handler`."""
+
+    tag: ClassVar[str]  # Its heading in the OpenAPI schema.
+    lookup: ClassVar[str]  # The part of the path that names one item, for the router.
+
+    def actor(self, body: inputs.Reasoned) -> Actor:
+        return Actor(self.request.user.get_username(), body.reason or "")
 
 
 def _body(request: Request) -> Any:
@@ -151,7 +167,7 @@ def _body(request: Request) -> Any:
     return {} if request.stream is None else request.data
 
 
-def _answer_error(error: Exception, context: dict[str, Any]) -> Response | None:
+def _error_response(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, InvalidInput):
         return Response({**error.fields, "detail": str(error)}, status=400)
     if isinstance(error, DoesNotExist | WrongState):

@@ -1,4 +1,4 @@
-"""The web process's probes. Neither depends on Redis: its outage is when people need the console most."""
+"""The web process's probes. Neither depends on Redis, so that the console stays reachable while Redis is down."""
 
 import logging
 

@@ -18,7 +18,7 @@ class Actor(NamedTuple):
 
     @property
     def signature(self) -> dict[str, str]:
-        """The fields that every `Decision` has."""
+        """Values for the fields of a `models.Decision`."""
         return {"decided_by": self.user, "reason": self.reason}
 
 

@@ -1,4 +1,4 @@
-"""Why an operation was not carried out. Each message is one sentence with the cause and the mend."""
+"""Why an operation was refused. Each message is one sentence with the cause and the fix."""
 
 import difflib
 from collections.abc import Iterable
@@ -9,18 +9,18 @@ class OperationError(Exception):
 
 
 class DoesNotExist(OperationError):
-    """There is no such thing."""
+    """No controller, source, object or key has that name."""
 
     @classmethod
     def among(cls, what: str, name: str, known: Iterable[str]) -> "DoesNotExist":
         names = sorted(known)
         close = difflib.get_close_matches(name[:100], names, n=1)
-        mend = f"did you mean {close[0]}?" if close else f"use one of {', '.join(names)}." if names else "none exists."
-        return cls(f"There is no {what} named {name[:100]!r}; {mend}")
+        hint = f"did you mean {close[0]}?" if close else f"use one of {', '.join(names)}." if names else "none exists."
+        return cls(f"There is no {what} named {name[:100]!r}; {hint}")
 
 
 class WrongState(OperationError):
-    """It exists, but the request makes no sense in its present state."""
+    """The target exists, but its current state does not allow the operation."""
 
 
 class InvalidInput(OperationError):

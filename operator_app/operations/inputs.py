@@ -1,4 +1,4 @@
-"""What people send, checked the same way at every door."""
+"""The rules for input. REST and the admin's forms both validate with these models."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
@@ -13,13 +13,13 @@ MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
 
 
-def _storable(text: str) -> str:
+def _reject_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError("It may not hold a NUL character")
     return text
 
 
-def _shallow(value: Any) -> Any:
+def _limit_depth(value: Any) -> Any:
     level = [value]
     for _ in range(MAX_DEPTH + 1):
         containers = [part for part in level if isinstance(part, dict | list)]
@@ -29,11 +29,17 @@ def _shallow(value: Any) -> Any:
     raise ValueError(f"It is nested past the depth limit of {MAX_DEPTH} levels")
 
 
-Text: TypeAlias = Annotated[str, Field(max_length=1000), AfterValidator(_storable)]
+Text: TypeAlias = Annotated[str, Field(max_length=1000), AfterValidator(_reject_nul)]
 
 
 class Input(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    @classmethod
+    def field_schema(cls, name: str) -> dict[str, Any]:
+        """The JSON schema of a field in a query string or a form. Neither has a null: the field is left out."""
+        schema = cls.model_json_schema()["properties"][name]
+        return schema["anyOf"][0] if "anyOf" in schema else schema
 
 
 class Reasoned(Input):
@@ -52,12 +58,12 @@ class NewRate(Input):
 
 class RateLimitChange(Reasoned):
     rate_limit: NewRate | None
-    """Null restores the code's."""
+    """Null restores the limit in the code."""
 
 
 class Push(Input):
-    key: Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_storable)]
-    value: Annotated[Any, AfterValidator(_shallow)]
+    key: Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_reject_nul)]
+    value: Annotated[Any, AfterValidator(_limit_depth)]
     """Any JSON, nested up to 32 levels. Null removes the key."""
 
 
@@ -97,18 +103,18 @@ _MESSAGES = {
 }
 
 
-def from_json(shape: type[_I], data: Any) -> _I:
-    return _checked(shape, data, strict=True)
+def from_json(model: type[_I], data: Any) -> _I:
+    return _validate(model, data, strict=True)
 
 
-def from_text(shape: type[_I], fields: Mapping[str, Any]) -> _I:
-    """From a query string or a form, where a number is text and an empty field is one left out."""
-    return _checked(shape, {name: value for name, value in fields.items() if value != ""}, strict=False)
+def from_text(model: type[_I], fields: Mapping[str, Any]) -> _I:
+    """Validate a query string or a form. Numbers may be text, and an empty field counts as missing."""
+    return _validate(model, {name: value for name, value in fields.items() if value != ""}, strict=False)
 
 
-def _checked(shape: type[_I], data: Any, *, strict: bool) -> _I:
+def _validate(model: type[_I], data: Any, *, strict: bool) -> _I:
     try:
-        return shape.model_validate(data, strict=strict)
+        return model.model_validate(data, strict=strict)
     except ValidationError as failure:
         fields: dict[str, list[str]] = {}
         for error in failure.errors(include_input=False)[:20]:

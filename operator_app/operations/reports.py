@@ -1,4 +1,4 @@
-"""What the operations answer. REST, its OpenAPI schema and `--json` have exactly these fields."""
+"""What the operations return. REST, its OpenAPI schema and `--json` have exactly these fields."""
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
@@ -30,16 +30,11 @@ class Report(BaseModel):
 class Paged(Report, Generic[T]):
     results: list[T]
     next: str | None
-    """Where the next page is, or null on the last."""
-
-    @classmethod
-    def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:
-        """The title in the OpenAPI schema, which generated clients use as a class name."""
-        return super().model_parametrized_name(params).replace("Paged", "Page").replace("SourceReport", "Source")
+    """The URL of the next page, or null on the last one."""
 
 
 def paginate(rows: Sequence[T], limit: int, cursor: Callable[[T], str]) -> Paged[T]:
-    """`rows` holds more than `limit` if there is a next page, whose cursor is then in `next`."""
+    """Pass more than `limit` rows to show that there is a next page. `next` is then the cursor of the last row kept."""
     return Paged(results=list(rows[:limit]), next=cursor(rows[limit - 1]) if len(rows) > limit else None)
 
 
@@ -58,7 +53,7 @@ class Rate(Report):
     per_second: float
 
 
-class SourceReport(Report, title="Source"):
+class SourceReport(Report):
     controller: str
     name: str
     type: Literal["kind", "polling", "each", "inbound"]
@@ -66,7 +61,7 @@ class SourceReport(Report, title="Source"):
     on_demand: bool
     selector: str
     enabled: bool
-    """What was asked for. `state` is what is so."""
+    """Whether it is switched on. `state` says what it is doing."""
     synced: bool
     state: SourceState
     error: str | None
@@ -103,16 +98,16 @@ class Object(Report):
     state: ObjectState
     why: str
     next_run: datetime | None
-    """When it runs if nothing changes. Null if that is up to a person, a source or a change."""
+    """When it runs if nothing changes. Null if no run is scheduled."""
     last_run: datetime | None
     fight: str | None
-    """The rival, the object and the fields."""
+    """Set when another writer keeps undoing its writes: that writer, the object and the fields."""
 
 
 class Reference(Report):
     source: str
     key: str | None
-    """Its key in that source's cache, unless it stands for many."""
+    """Its key in that source's cache. Null if it refers to several objects."""
     description: str
 
 
@@ -198,6 +193,6 @@ class Status(Report):
     sources: list[SourceReport]
     """Those that are neither synced nor idle."""
     objects: list[Object]
-    """A few of each controller's stalled, retrying and throttled ones."""
+    """A few of each controller's stalled, retrying and throttled objects."""
     processes: list[Process]
     activity: list[Minute]

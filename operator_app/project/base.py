@@ -14,7 +14,7 @@ from operator_app.project.database import database_settings
 from operator_app.project.secret_key import secret_key
 
 _APPS = (
-    # Without autodiscovery, which urls.py does: informers and workers are spared the whole web side.
+    # urls.py runs the admin's autodiscovery, so that informers and workers do not import the web code.
     "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -69,7 +69,7 @@ def base_settings(
     try:
         return _django_settings(Path(state), apps, {"MODULES": list(modules), "PREFIX": prefix})
     except ConfigurationError as error:
-        # Django, Celery and gunicorn would each bury any other exception in a traceback.
+        # Django, Celery and gunicorn would print any other exception as a long traceback.
         raise SystemExit(str(error)) from None
 
 

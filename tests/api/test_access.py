@@ -71,7 +71,7 @@ def test_the_table_has_every_route_but_the_probes():
         (method.upper(), f"/{one.pattern}".removeprefix("/api/v1/"))
         for one in urlpatterns
         for method in ("get", "post", "put", "patch", "delete")
-        if hasattr(getattr(one.callback, "cls", None), method)
+        if method in getattr(one.callback, "actions", ()) or hasattr(getattr(one.callback, "cls", None), method)
     }
     assert served == {(method, route.partition("?")[0]) for method, route, _, _ in ROUTES}
     assert {one.name for one in urlpatterns if not hasattr(one.callback, "cls")} == {"healthz", "readyz"}
@@ -188,6 +188,25 @@ def test_a_push_at_the_limits_is_stored(web, value):
     web.push("flags", "limit", value)
 
     assert web.get("controllers/widgets/sources/flags/cache/entry/", key="limit")["value"] == value
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_body_may_have_a_byte_order_mark_and_a_lone_surrogate(web, encoding):
+    body = f'{{"key": "encoded", "value": "{encoding} ü \\ud83d"}}'.encode(encoding)
+    web.call("POST", "inbound/flags/", data=body, headers={"Content-Type": "application/json"}, user="pusher")
+
+    assert web.get("controllers/widgets/sources/flags/cache/entry/", key="encoded")["value"] == f"{encoding} ü \ud83d"
+
+
+def test_the_schema_keeps_the_names_and_argument_order_that_generated_clients_use(web):
+    schema = web.get("schema/")
+    operations = {one["operationId"]: one for methods in schema["paths"].values() for one in methods.values()}
+    reads = "Status Controllers Controller Sources Source Cache CacheEntry Objects Object Pauses Audit"
+    changes = "patchController patchSource postRelist postReconcile postPause postResume postInbound"
+
+    assert set(operations) == {*(f"get{name}" for name in reads.split()), *changes.split()}
+    assert [one["name"] for one in operations["getObject"]["parameters"]] == ["controller", "namespace", "name"]
+    assert {"Source", "Page_Source_", "Switch", "Reasoned"} <= schema["components"]["schemas"].keys()
 
 
 def test_a_body_that_cannot_be_read_is_not_taken_for_an_empty_one(web):

@@ -3,6 +3,7 @@
 What is added is what docs/install.md says to add, read from that page.
 """
 
+import json
 import re
 
 import pytest
@@ -66,6 +67,7 @@ def confirm(name):
     Path(f"confirmed-{name}").touch()
 """,
     "operators.py": f"""
+import sys
 from operator_app import Controller, Kind
 from orders.models import Order
 from orders.tasks import confirm
@@ -75,9 +77,52 @@ widgets = Controller("widgets", Kind({Widget.api_version!r}, "Widget"))
 @widgets.reconcile
 def reconcile(widget, ctx):
     ctx.status["order"] = Order.objects.get_or_create(widget=ctx.name)[0].pk
+    ctx.status["has_spectacular"] = "drf_spectacular" in sys.modules
     confirm.delay(ctx.name)
 """,
 }
+
+OWN_SCHEMA_SETTINGS = """
+from shop.settings import *
+
+INSTALLED_APPS += ["drf_spectacular"]
+ROOT_URLCONF = "shop.documented_urls"
+REST_FRAMEWORK["DEFAULT_SCHEMA_CLASS"] = "drf_spectacular.openapi.AutoSchema"
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Shop",
+    "CAMELIZE_NAMES": True,
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SCHEMA_PATH_PREFIX_INSERT": "/shop",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SECURITY": [{"shop": []}],
+    "APPEND_COMPONENTS": {"securitySchemes": {"shop": {"type": "http", "scheme": "basic"}}},
+    "PATH_CONVERTER_OVERRIDES": {"str": int},
+    "PARSER_WHITELIST": ["rest_framework.parsers.FormParser"],
+    "RENDERER_WHITELIST": ["rest_framework.renderers.BrowsableAPIRenderer"],
+}
+"""
+OWN_SCHEMA_URLS = """
+from drf_spectacular.utils import extend_schema
+from drf_spectacular.views import SpectacularJSONAPIView
+from rest_framework.decorators import api_view
+from shop.urls import *
+
+@extend_schema(responses=int)
+@api_view()
+def count_orders(request):
+    pass
+
+urlpatterns += [path("orders/", count_orders), path("schema/", SpectacularJSONAPIView.as_view())]
+"""
+GET_AS_CLERK = """
+import json
+from django.test import Client
+from orders.models import Clerk
+
+client = Client(SERVER_NAME="localhost")
+client.force_login(Clerk.objects.get())
+print(json.dumps([client.get(path).json() for path in {paths!r}]))
+"""
 
 
 def from_the_manual(file):
@@ -98,6 +143,11 @@ class Shop:
 
     def manage(self, *arguments):
         return call(self.python, "manage.py", *arguments, cwd=self.directory, env=self.env)
+
+    def get_json(self, settings, *paths):
+        done = self.manage("shell", "-v0", f"--settings={settings}", "-c", GET_AS_CLERK.format(paths=paths))
+        assert done.stderr == ""  # drf-spectacular prints its warnings there.
+        return json.loads(done.stdout)
 
     def start(self, name, *arguments):
         log = self.directory / f"{name}.log"
@@ -163,7 +213,7 @@ def test_each_worker_keeps_to_its_queues(shop, module_rig):
 def test_a_worker_of_all_queues_serves_both(shop, module_rig):
     shop.worker("both")
     module_rig.widget("second")
-    module_rig.becomes_ready("second")
+    assert module_rig.becomes_ready("second")["status"]["has_spectacular"] is False
     until((shop.directory / "confirmed-second").exists, "the project's own task")
 
 
@@ -181,6 +231,19 @@ def test_the_projects_admin_and_login_serve_the_operator_too(shop):
 
     switch_in_admin(session, f"{shop.url}/admin/", f"widgets/{Widget.name}", "switch_off")
     until(lambda: session.get(f"{controllers}widgets/").json()["blocked_by"] == [Widget.name], "the switch")
+
+
+def test_our_schema_and_the_projects_own_do_not_affect_each_other(shop):
+    shop.append("shop/documented.py", OWN_SCHEMA_SETTINGS)
+    shop.append("shop/documented_urls.py", OWN_SCHEMA_URLS)
+    [alone] = shop.get_json("shop.settings", "/operator/api/v1/schema/")
+    before, beside, after = shop.get_json("shop.documented", "/schema/", "/operator/api/v1/schema/", "/schema/")
+
+    assert alone["servers"] == [{"url": "/operator"}]
+    assert alone["paths"]["/api/v1/controllers/{controller}/"]["patch"]["operationId"] == "patchController"
+    assert beside == alone
+    assert (before["info"]["title"], list(before["paths"])) == ("Shop", ["/shop/orders/"])
+    assert after == before
 
 
 def test_a_forgotten_app_is_named(shop):

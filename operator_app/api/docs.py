@@ -1,0 +1,24 @@
+"""Serves the OpenAPI schema, and the page that shows it."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from operator_app.api.endpoint import Endpoint
+from operator_app.api.routes import PREFIX
+
+
+class SchemaView(Endpoint):
+    def get(self, request: Request) -> Response:
+        # Imported late: a project's Celery workers load the URLs for Django's checks, and do not need drf-spectacular.
+        from operator_app.api.openapi import document
+
+        root = reverse("operator_app:schema").removesuffix(f"/{PREFIX}schema/")
+        return Response({**document(), "servers": [{"url": root or "/"}]})
+
+
+class DocsView(Endpoint):
+    def get(self, request: Request) -> HttpResponse:
+        return render(request._request, "operator_app/docs.html")
