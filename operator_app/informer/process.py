@@ -14,6 +14,7 @@ from typing import TypeAlias
 from operator_app.common import registry
 from operator_app.common.backoff import Trouble, backoff
 from operator_app.common.probes import serve_probes
+from operator_app.conf import settings
 from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.core.sources import Polled
 from operator_app.informer.crd_watch import Definitions
@@ -66,7 +67,7 @@ class Informer:
 
     def run(self) -> None:
         store().check()
-        serve_probes(self._liveness, self._readiness)
+        serve_probes(settings().probe_address, self._liveness, self._readiness)
         threading.Thread(target=self._identify_cluster, name="identify", daemon=True).start()
         for chore in (self._keep_publishing, self._keep_tidying):
             self._chores.append(threading.Thread(target=chore, name=chore.__name__, daemon=True))

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from operator_app.common.backoff import Trouble
 from operator_app.common.probes import serve_probes
+from operator_app.conf import settings
 from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.manager import kube, new_member
 from operator_app.store.connection import store
@@ -58,7 +59,7 @@ class Doorman:
             raise ConfigurationError(str(error)) from None
         except StoreError as error:
             self._trouble.report(error)
-        serve_probes(self._liveness, self._readiness)
+        serve_probes(settings().probe_address, self._liveness, self._readiness)
 
     def start(self) -> None:
         self._ticked, self._started = time.monotonic(), True
