@@ -6,15 +6,18 @@ import json
 import secrets
 import ssl
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from operator_app.sandbox.authority import Authority
+from operator_app.sandbox.errors import SandboxError
 from operator_app.sandbox.files import write_private
 from operator_app.sandbox.process import Process
 from operator_app.sandbox.programs import find
 from operator_app.sandbox.server import Server, bare_environment
+
+if TYPE_CHECKING:
+    from operator_app.sandbox.authority import Authority
 
 ADMIN, OPERATOR, CONTROLLER_MANAGER = "admin", "operator", "system:kube-controller-manager"
 
@@ -36,7 +39,7 @@ class ApiServer(Server):
         self.audit_log = self.directory / "audit.log"
         self.tokens = {user: secrets.token_hex(24) for user in (ADMIN, OPERATOR, CONTROLLER_MANAGER)}
         credentials = self.directory / "credentials"
-        self.authority = Authority(credentials)
+        self.authority = _new_authority(credentials)
         self._tls = ssl.create_default_context(cafile=self.authority.certificate)
         certificate, key = self.authority.issue("kube-apiserver")
         signing_key = self.authority.new_key("service-accounts")
@@ -104,3 +107,14 @@ class ApiServer(Server):
             "current-context": "sandbox",
         }
         return write_private(path, yaml.safe_dump(kubeconfig))
+
+
+def _new_authority(directory: Path) -> "Authority":
+    # Imported late, because `operator-app` imports this package even where the sandbox extra is not installed.
+    try:
+        from operator_app.sandbox.authority import Authority
+    except ModuleNotFoundError:
+        raise SandboxError(
+            f"The sandbox needs cryptography for its certificates: pip install 'django-kube-operator[sandbox]'."
+        ) from None
+    return Authority(directory)

@@ -16,7 +16,6 @@ from operator_app.sandbox.errors import SandboxError
 GROUPS = {
     "kubernetes": ("kubernetes-server >=1.33,<1.35", "kubernetes-client >=1.33,<1.35", "etcd >=3.4.16,<3.7"),
     "redis": ("redis-server >=7.2,<9",),
-    "openssl": ("openssl >=3,<4",),
     "mysql": ("mysql-server >=8.4,<10",),
     "postgres": ("postgresql >=16,<19",),
     "helm": ("kubernetes-helm >=3.14,<5",),
@@ -37,7 +36,6 @@ PROGRAMS = {
     "kube-controller-manager": Program("kubernetes", (1, 30)),
     "kubectl": Program("kubernetes", (1, 30), ("version", "--client")),
     "redis-server": Program("redis", (7, 0)),
-    "openssl": Program("openssl", (1, 1), ("version",)),
     "mysqld": Program("mysql", (8, 0)),
     "postgres": Program("postgres", (14, 0)),
     "initdb": Program("postgres", (14, 0)),
