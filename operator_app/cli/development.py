@@ -10,14 +10,14 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from operator_app.cli.banner import banner
-from operator_app.cli.sources import fingerprint
+from operator_app.cli.fingerprint import fingerprint
 from operator_app.cli.stack import Stack
 from operator_app.cli.supervisor import Supervisor, say
 from operator_app.project.commands import OUTSIDE_THE_SANDBOX
 from operator_app.sandbox import Sandbox, SandboxError, free_port
 from operator_app.sandbox.files import make_scratch, remove_scratch
 
-TICK = 0.25
+POLL_INTERVAL = 0.25
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def develop(environment: Mapping[str, str], options: Mapping[str, Any]) -> None:
 
 
 def _run(environment: dict[str, str], options: Mapping[str, Any], teardown: ExitStack) -> None:
-    # `make` passes no signal on when it is killed outright, so its going is the signal.
+    # `make` cannot forward a SIGKILL, so under `make` this process stops when its parent is gone.
     make = os.getppid() if "MAKELEVEL" in os.environ else None
     port = free_port() if options["port"] is None else _unused(options["port"])
     sandbox = None
@@ -49,7 +49,7 @@ def _run(environment: dict[str, str], options: Mapping[str, Any], teardown: Exit
         sandbox = teardown.enter_context(Sandbox(mysql=options["mysql"]))
         environment = {name: value for name, value in environment.items() if name not in OUTSIDE_THE_SANDBOX}
     if options["reload"]:
-        # Bytecode is trusted by size and second, which two quick edits can share.
+        # Python reuses bytecode if a file's size and mtime in seconds are unchanged, so it could miss a quick edit.
         environment["PYTHONDONTWRITEBYTECODE"] = "1"
     scratch = make_scratch()
     teardown.callback(remove_scratch, scratch)
@@ -64,14 +64,14 @@ def _run(environment: dict[str, str], options: Mapping[str, Any], teardown: Exit
 
     supervisor = Supervisor()
     while make in (None, os.getppid()):
-        time.sleep(TICK)
-        supervisor.revive([*(sandbox.processes() if sandbox else ()), *stack.processes])
+        time.sleep(POLL_INTERVAL)
+        supervisor.restart_exited([*(sandbox.processes() if sandbox else ()), *stack.processes])
         if revision and revision != fingerprint(stack.report["directories"]):
             revision = _reload(stack)
 
 
 def _reload(stack: Stack) -> str:
-    """Returns the fingerprint of what it tried, so that an edit made meanwhile causes another reload."""
+    """Returns the fingerprint from before the reload, so that an edit made meanwhile causes another one."""
     say("The source changed; reloading.")
     directories = stack.report["directories"]
     revision = fingerprint(directories)

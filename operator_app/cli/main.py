@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _run(file: Path, options: dict[str, Any]) -> None:
-    # Stable, so that a restart finds its switches and caches; distinct, so that two files can share a Redis.
+    # The name comes from the path, so a restart finds its switches and caches, and two files can share a Redis.
     name = f"{re.sub(r'[^-A-Za-z0-9_]', '_', file.stem)[:60]}-{hashlib.sha256(bytes(file)).hexdigest()[:8]}"
     state_home = Path(environment.text("XDG_STATE_HOME") or Path.home() / ".local" / "state")
     kept = Path(environment.text("OPERATOR_STATE_DIR") or state_home / "django-kube-operator" / name).expanduser()

@@ -1,7 +1,7 @@
-"""What has to be true before the processes start: sound declarations, servers that answer, tables, a login, CRDs.
+"""Checks the declarations and the servers, and creates the tables, a login and the CRDs, before the processes start.
 
 It runs as a child, `python -m operator_app.cli.preparation REPORT`, so the supervisor never imports the author's
-code and can have it read afresh after an edit.
+code, and a reload imports it afresh.
 """
 
 import json
@@ -42,7 +42,7 @@ def prepare(*, project: str, sandbox: bool) -> dict[str, Any]:
     new_member("informer")
     store().check()
     kube().cluster_identity()
-    # A database is changed unasked only where no one else could be relying on it, or where there is no manage.py.
+    # Migrate automatically only the ready-made project's SQLite file, or when there is no manage.py to do it with.
     ours = hasattr(django_settings, "OPERATOR_STATE_DIR") and (
         connection.vendor == "sqlite" or project == "operator_app.project.standalone"
     )
@@ -107,17 +107,17 @@ def _admin_path() -> str | None:
         return None
 
 
-def _login(kept: Path) -> dict[str, str] | None:
+def _login(password_file: Path) -> dict[str, str] | None:
     """The first account, made here if there is none. None once someone has changed its password."""
     users: Any = get_user_model()._default_manager  # The model is the project's choice.
     name = {users.model.USERNAME_FIELD: _USERNAME}
     if not users.exists():
         first = users.model(**name)
         first.is_staff = first.is_superuser = True
-        first.set_password(write_private(kept, secrets.token_hex(12)).read_text())
+        first.set_password(write_private(password_file, secrets.token_hex(12)).read_text())
         first.save()
     user = users.filter(**name).first()
-    if user is None or not kept.exists() or not user.check_password(password := kept.read_text()):
+    if user is None or not password_file.exists() or not user.check_password(password := password_file.read_text()):
         return None
     login = {"username": _USERNAME, "password": password}
     if apps.is_installed("rest_framework.authtoken"):

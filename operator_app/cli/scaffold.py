@@ -18,7 +18,7 @@ _TAKEN = ("config", "manage", "tests", "vendor", "admin", "auth", "authtoken", "
 
 
 def write_project(directory: Path) -> str:
-    """Returns what to tell the person."""
+    """Returns the message to print."""
     directory = directory.expanduser()
     name = directory.resolve().name
     package = name.lower().replace("-", "_")
@@ -61,7 +61,10 @@ def _render(template: Path, directory: Path, words: dict[str, str]) -> None:
 
 
 def _requirement(directory: Path) -> str:
-    """The framework from where this copy came, with `{extras}` left open. A wheel is copied, for Docker to see."""
+    """A pip requirement that installs the framework from where this copy came, with an `{extras}` placeholder.
+
+    A local wheel is copied into the project, so that `docker build` can read it.
+    """
     try:
         installed = metadata.distribution(DISTRIBUTION)
     except metadata.PackageNotFoundError:

@@ -1,4 +1,4 @@
-"""The settings of the supervisor's children: the project's own, with what the supervisor decides laid over them."""
+"""The settings of the supervisor's children: the project's own, with the supervisor's overrides."""
 
 import json
 import os

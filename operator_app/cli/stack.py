@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from operator_app.cli.supervisor import ending, stop_together
+from operator_app.cli.supervisor import describe_exit, stop_together
 from operator_app.conf import Settings
 from operator_app.sandbox import Process, Sandbox, SandboxError, free_port
 from operator_app.store import views
@@ -35,7 +35,7 @@ class Stack:
         self._ports = {"informer": free_port(), "worker": free_port(), "web": port}
 
     def prepare(self) -> bool:
-        """Whether the code is fit to run. If it is not, the child has said why."""
+        """Whether the operator can start. If it cannot, the child process has printed the reason."""
         path = self._scratch / "report.json"
         with self._child("preparation", ("operator_app.cli.preparation", str(path))) as child:
             if child.wait() != 0:
@@ -59,7 +59,7 @@ class Stack:
             path = (self.report["admin"] or "/") if process.name == "web" else "/readyz"
             while problem := _problem(self._ports[process.name], path):
                 if dead := [one for one in self.processes if not one.running]:
-                    raise SandboxError(f"{ending(dead[0])} while starting; its reason is above.")
+                    raise SandboxError(f"{describe_exit(dead[0])} while starting; its reason is above.")
                 if time.monotonic() > deadline:
                     raise SandboxError(f"The {process.name} process is not ready after {READY_WITHIN:g} s: {problem}")
                 time.sleep(0.05)

@@ -1,4 +1,4 @@
-"""The supervisor's web side. It serves static files itself, since a project may leave that to a server in front."""
+"""The WSGI app for development. It also serves static files, which a project may leave to a reverse proxy."""
 
 from django.conf import settings
 from django.contrib.staticfiles.handlers import StaticFilesHandler

@@ -63,7 +63,7 @@ class ApiServer(Server):
             f"--service-account-signing-key-file={signing_key}",
             "--service-cluster-ip-range=10.96.0.0/16",
             "--allow-privileged=true",
-            # Each waits for a controller that does not run here: Pods would be refused, claims never deleted.
+            # Both need controllers that do not run here, so Pods would be refused and PVCs never deleted.
             "--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection",
         ]
         if audit:
@@ -72,7 +72,7 @@ class ApiServer(Server):
                 f"--audit-policy-file={policy}",
                 f"--audit-log-path={write_private(self.audit_log, '')}",
                 "--audit-log-mode=blocking",
-                "--audit-log-maxsize=100000",  # Rotation would hide requests from whoever counts them.
+                "--audit-log-maxsize=100000",  # Tests count requests in this file, so it must not rotate.
             ]
         log = self.directory / "kube-apiserver.log"
         self.process = Process("kube-apiserver", argv, env=bare_environment(), log=log)
@@ -115,6 +115,6 @@ def _new_authority(directory: Path) -> "Authority":
         from operator_app.sandbox.authority import Authority
     except ModuleNotFoundError:
         raise SandboxError(
-            f"The sandbox needs cryptography for its certificates: pip install 'django-kube-operator[sandbox]'."
+            "The sandbox needs cryptography for its certificates: pip install 'django-kube-operator[sandbox]'."
         ) from None
     return Authority(directory)

@@ -17,8 +17,8 @@ def cache_directory() -> Path:
 def cached(name: str, recipe: str, build: Callable[[Path], None]) -> Path:
     """The directory that `build` fills, built again only when `recipe` changes.
 
-    It is built in place, because conda packages embed their own path, so a stamp written last
-    stands in for an atomic rename.
+    Conda packages embed their own path, so it cannot be built elsewhere and renamed. Instead, a file that is
+    written last marks it as complete.
     """
     directory = cache_directory() / f"{name}-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
     stamp = directory / ".complete"

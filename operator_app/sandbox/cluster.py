@@ -24,7 +24,7 @@ class Sandbox:
 
     No pod runs. With `mark_ready`, Deployments report ready all the same, except those annotated
     `sandbox.operator-app.io/ready: "false"`. With `audit`, `audit_log` gets one JSON line for each finished
-    request of anyone but the admin and the control plane.
+    request, except those of the admin and the control plane.
     """
 
     def __init__(
@@ -77,7 +77,7 @@ class Sandbox:
         return link.parent
 
     def processes(self) -> list[Process]:
-        """Those that are meant to be running."""
+        """The processes that should be running."""
         collector = [self.controller_manager] if self._garbage_collector else []
         mysql = [self.mysql_server.process] if self.mysql_server else []
         return [self.etcd, self.api_server, self.redis, *collector, *mysql]
@@ -137,7 +137,7 @@ class Sandbox:
 
     @contextlib.contextmanager
     def _api_server_down(self) -> Iterator[None]:
-        # The garbage collector goes too, or it would come back late from its backoff, with stale caches.
+        # Restart the garbage collector too. Otherwise it would back off for long, and keep stale caches.
         collecting = self.controller_manager.running
         self.controller_manager.kill()
         self._api.stop()

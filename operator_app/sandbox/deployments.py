@@ -19,11 +19,11 @@ CONDITIONS = {"Available": "MinimumReplicasAvailable", "Progressing": "NewReplic
 class DeploymentMarker:
     """A thread that lists and watches, and lists again whenever the watch ends.
 
-    Never resuming makes it indifferent to an API server restart or an etcd restore.
+    It never resumes a watch, so it needs no special handling for an API server restart or an etcd restore.
     """
 
     def __init__(self, kubeconfig: Path) -> None:
-        # Imported here, so that users of Process alone do not pay for loading the kubernetes package.
+        # Imported here, so that users of Process alone do not load the Kubernetes client.
         from operator_app.kube.client import Client
 
         self._client = Client(kubeconfig=str(kubeconfig))
@@ -34,7 +34,7 @@ class DeploymentMarker:
         self._thread.start()
 
     def stop(self) -> None:
-        """Ask the thread to end. It does once the API server has gone and taken the watch with it."""
+        """Ask the thread to end. It ends once its watch closes, which happens when the API server stops."""
         self._stopping.set()
 
     def join(self) -> None:

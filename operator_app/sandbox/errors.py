@@ -2,4 +2,4 @@
 
 
 class SandboxError(RuntimeError):
-    """A program could not be found, started or reached. The message is meant for the person at the shell."""
+    """A program could not be found, started or reached. The message is shown to the user as it is."""

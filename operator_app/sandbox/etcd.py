@@ -30,7 +30,7 @@ class EtcdServer(Server):
             f"--listen-peer-urls={peer}",
             f"--initial-advertise-peer-urls={peer}",
             f"--initial-cluster=default={peer}",
-            # A lone member still waits out an election before it serves.
+            # Even a single member serves only after an election, so keep that short.
             "--heartbeat-interval=10",
             "--election-timeout=100",
             "--logger=zap",
@@ -44,7 +44,7 @@ class EtcdServer(Server):
         return self._exchange(b"GET /health HTTP/1.0\r\n\r\n")[9:12] == b"200"
 
     def snapshot(self) -> Path:
-        """A copy of the files of a frozen etcd, which it recovers from as from a crash. Needs no etcdctl."""
+        """Suspend etcd and copy its files, which needs no etcdctl. It opens the copy as it would after a crash."""
         snapshot = Path(tempfile.mkdtemp(prefix="snapshot-", dir=self._data.parent))
         frozen = self.process.running
         self.process.signal(signal.SIGSTOP)

@@ -5,11 +5,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from operator_app.sandbox import janitor
+from operator_app.sandbox import exit_cleanup
 
 
 def write_private(path: Path, text: str) -> Path:
-    """Replace a file in one step with one that only its owner can read."""
+    """Write a file atomically, so that only its owner can read it."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(dir=path.parent)
     with os.fdopen(descriptor, "w") as file:
@@ -19,12 +19,12 @@ def write_private(path: Path, text: str) -> Path:
 
 
 def make_scratch() -> Path:
-    """A private temporary directory that does not outlive this process."""
+    """A private temporary directory that is removed when this process ends."""
     directory = tempfile.mkdtemp(prefix="operator-sandbox-")
-    janitor.adopt(directory)
+    exit_cleanup.register(directory)
     return Path(directory)
 
 
 def remove_scratch(directory: Path) -> None:
     shutil.rmtree(directory, ignore_errors=True)
-    janitor.release(str(directory))
+    exit_cleanup.unregister(str(directory))

@@ -54,7 +54,7 @@ class MySqlServer(Server):
         super().launch()
 
     def ready(self) -> bool:
-        return self._exchange(b"")[4:5] == b"\x0a"  # The greeting opens with the protocol's version.
+        return self._exchange(b"")[4:5] == b"\x0a"  # The handshake starts with the protocol's version.
 
     def stop(self) -> None:
         super().stop()

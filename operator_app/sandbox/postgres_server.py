@@ -25,7 +25,7 @@ SETTINGS = {
 class PostgresServer(Server):
     """`url` is a DATABASE_URL. Each `start` begins with no data; `restart` keeps it.
 
-    PostgreSQL refuses to run as root, so root runs it as `nobody`. That user may be unable to enter
+    PostgreSQL refuses to run as root, so under root it runs as `nobody`. That user may be unable to enter
     `directory`, which is why the data lives in a temporary directory.
     """
 

@@ -10,17 +10,17 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Self, TypeVar
 
-from operator_app.sandbox import janitor
+from operator_app.sandbox import exit_cleanup
 from operator_app.sandbox.errors import SandboxError
 
 T = TypeVar("T")
 
-# A process cannot pass these on to its own children.
+# A process cannot catch these to forward them to its children, so they are sent to its whole group.
 UNCATCHABLE = (signal.SIGKILL, signal.SIGSTOP, signal.SIGCONT)
 
 
 class Process:
-    """One program in a process group of its own, so Ctrl-C reaches only the parent, which stops it in order.
+    """One program in a process group of its own. Ctrl-C reaches only the parent, which decides when to stop it.
 
     `env` is the whole environment; None inherits the parent's. Output is appended to `log`; None
     inherits stdout and stderr. `user` is a (uid, gid) to run as.
@@ -63,14 +63,14 @@ class Process:
 
     @property
     def returncode(self) -> int | None:
-        """How it last ended, or None if it has not. Noticing the end kills any children it left."""
+        """Its last exit code, or None if it has not exited. Reading this after an exit kills any children it left."""
         with self._lock:
             code = self._child.poll() if self._child else None
             if code is not None and self._group is not None:
-                # Now or never: once the group is empty, its id may be given to a stranger.
+                # This cannot wait: once the group is empty, its id may be reused by an unrelated process.
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(self._group, signal.SIGKILL)
-                janitor.release(self._group)
+                exit_cleanup.unregister(self._group)
                 self._group = None
             return code
 
@@ -89,7 +89,7 @@ class Process:
                 output = os.open(self.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
                 stack.callback(os.close, output)
             uid, gid = self.user or (None, None)
-            janitor.prepare()
+            exit_cleanup.start()
             try:
                 self._child = subprocess.Popen(
                     self.argv,
@@ -106,7 +106,7 @@ class Process:
             except OSError as error:
                 raise SandboxError(f"Could not start {self.name}: {error}.") from error
             self._group = self._child.pid
-            janitor.adopt(self._group)
+            exit_cleanup.register(self._group)
         return self
 
     def signal(self, sig: int) -> None:
@@ -140,7 +140,7 @@ class Process:
         return self.returncode
 
     def run(self, timeout: float = 120) -> None:
-        """Run it to its end, which must be a success."""
+        """Run it until it exits, and raise `SandboxError` unless it succeeded."""
         with self:
             code = self.wait(timeout)
         if code != 0:
@@ -156,7 +156,7 @@ class Process:
         """The first true value of `condition`. Fails with the end of the log if the process dies first."""
         deadline = time.monotonic() + timeout
         while True:
-            alive = self.running  # Read first, so that a process's last act can still meet the condition.
+            alive = self.running  # Read first, because it may meet the condition and then exit at once.
             if value := condition():
                 return value
             if not alive:

@@ -67,7 +67,7 @@ def find(name: str) -> Path:
 
 
 def install_into(name: str, prefix: Path) -> Path:
-    """A copy of a program outside the cache, for a user who may not enter the cache."""
+    """A copy of a program outside the cache, for a system user who cannot read the cache."""
     conda.install(name, GROUPS[_group(name)], prefix)
     return prefix / "bin" / name
 

@@ -1,11 +1,11 @@
-"""Cleans up after a parent that could not, however it died.
+"""Kills child processes and removes temporary directories when this process ends, even by SIGKILL.
 
-The parent tells one small process, over a pipe, which process groups and temporary directories exist.
+The parent tells a small helper process, over a pipe, which process groups and temporary directories exist.
 The kernel closes the pipe when the parent ends, and whatever is still listed is then killed or removed.
 PR_SET_PDEATHSIG would not do: it fires when the starting *thread* ends, misses grandchildren, is cleared
 by a change of user, and exists only on Linux.
 
-This file is also that process's script, so it imports only the standard library.
+This file is also the helper's script, so it imports only the standard library.
 """
 
 import contextlib
@@ -22,8 +22,8 @@ _lock = threading.Lock()
 _pipe: int | None = None
 
 
-def prepare() -> None:
-    """Start the janitor, so that `adopt` takes no time once there is something to lose."""
+def start() -> None:
+    """Start the helper. Call it before starting a child, so that the child is registered without delay."""
     global _pipe
     with _lock:
         if _pipe is None:
@@ -41,25 +41,25 @@ def prepare() -> None:
             _pipe = writer
 
 
-def adopt(item: int | str) -> None:
+def register(item: int | str) -> None:
     """Have a process group (by id) killed, or a directory (by path) removed, when this process ends."""
-    prepare()
+    start()
     _send(True, item)
 
 
-def release(item: int | str) -> None:
+def unregister(item: int | str) -> None:
     _send(False, item)
 
 
-def _send(wanted: bool, item: int | str) -> None:
-    # Someone may have killed the janitor; an orderly stop still works without it.
+def _send(registered: bool, item: int | str) -> None:
+    # Someone may have killed the helper; an orderly stop still works without it.
     with _lock, contextlib.suppress(BrokenPipeError):
         if _pipe is not None:
-            os.write(_pipe, json.dumps([wanted, item]).encode() + b"\n")
+            os.write(_pipe, json.dumps([registered, item]).encode() + b"\n")
 
 
 def _forget_after_fork() -> None:
-    # A forked child that kept the pipe open would hide its parent's death.
+    # A forked child that kept the pipe open would stop the helper from noticing that the parent has ended.
     global _lock, _pipe
     if _pipe is not None:
         os.close(_pipe)
@@ -69,14 +69,14 @@ def _forget_after_fork() -> None:
 def _serve() -> None:
     items: set[int | str] = set()
     for line in sys.stdin:
-        wanted, item = json.loads(line)
-        (items.add if wanted else items.discard)(item)
+        registered, item = json.loads(line)
+        (items.add if registered else items.discard)(item)
     for item in items:
         if isinstance(item, int):
             with contextlib.suppress(OSError):
                 os.killpg(item, signal.SIGKILL)
     for item in items:
-        # A dying process can still create a file under a removal.
+        # A process that was just killed can still create a file while its directory is being removed.
         for _ in range(10):
             if isinstance(item, str) and os.path.exists(item):
                 shutil.rmtree(item, ignore_errors=True)
