@@ -3,7 +3,7 @@
 from django.contrib import admin
 
 from operator_app import models
-from operator_app.admin import sections
+from operator_app.admin import audit, sections
 
 __all__ = ["register"]
 
@@ -12,7 +12,7 @@ def register(site: admin.AdminSite) -> None:
     site.register(models.Overview, sections.OverviewSection)
     site.register(models.Source, sections.SourceSection)
     site.register(models.Object, sections.ObjectSection)
-    site.register(models.AuditEntry, sections.AuditSection)
+    site.register(models.AuditEntry, audit.AuditAdmin)
 
 
 register(admin.site)

@@ -1,14 +1,14 @@
-"""The buttons. A form posts an `action`, one or more `target`s, and the fields that REST takes for it."""
+"""What the buttons do. Each posts its name as `action`, along with the fields of its form."""
 
-import json
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, QueryDict
+from django.http import HttpRequest
 
+from operator_app.admin.forms import ActionForm, PushForm, RateLimitForm
 from operator_app.core.errors import ConfigurationError
 from operator_app.operations import controllers, inbound, inputs, objects, sources
 from operator_app.operations.access import Perm
@@ -22,26 +22,10 @@ MAX_MESSAGES = 4
 
 class Action(NamedTuple):
     permission: Perm
-    # Called with a snapshot, the actor and the target's parts, which `address` names. Returns a sentence.
+    # Called with a snapshot, the actor, the parts of one target and the form's arguments. Returns a message.
     operation: Callable[..., str]
     address: str
-    # Reads the operation's other arguments from the form.
-    arguments: Callable[[QueryDict], dict[str, Any]] = lambda form: {}
-
-
-def _new_rate(form: QueryDict) -> dict[str, Any]:
-    return {"limit": inputs.from_text(inputs.NewRate, {name: form.get(name, "") for name in ("burst", "per_second")})}
-
-
-def _pushed(form: QueryDict) -> dict[str, Any]:
-    text = form.get("value", "")
-    if len(text.encode()) > inputs.MAX_BYTES:
-        raise InvalidInput({"value": [f"It is too large; the size limit is {inputs.MAX_BYTES} bytes."]})
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InvalidInput({"value": [f"It is not valid JSON ({error}); text needs double quotes."]}) from None
-    return {"pushed": inputs.from_json(inputs.Push, {"key": form.get("key", ""), "value": value})}
+    form: type[ActionForm] = ActionForm
 
 
 def _push(_snapshot: Snapshot, _actor: Actor, source: str, pushed: inputs.Push) -> str:
@@ -56,51 +40,41 @@ ACTIONS = {
     "pause": Action(Perm.PAUSE, objects.pause, _OBJECT),
     "resume": Action(Perm.PAUSE, objects.resume, _OBJECT),
     "reconcile": Action(Perm.RECONCILE, objects.reconcile, _OBJECT),
-    "set_rate_limit": Action(Perm.LIMIT, controllers.set_rate_limit, "controller", _new_rate),
+    "set_rate_limit": Action(Perm.LIMIT, controllers.set_rate_limit, "controller", RateLimitForm),
     "reset_rate_limit": Action(Perm.LIMIT, partial(controllers.set_rate_limit, limit=None), "controller"),
-    "push": Action(Perm.PUSH, _push, "source", _pushed),
+    "push": Action(Perm.PUSH, _push, "source", PushForm),
 }
 
 
 def is_allowed(request: HttpRequest, permission: Perm) -> bool:
-    return request.user.has_perm(permission)  # type: ignore[union-attr]  # The admin admits no user model without it.
+    return request.user.has_perm(permission)  # type: ignore[union-attr]  # Every admin user model has it.
+
+
+def require(request: HttpRequest, permission: Perm) -> None:
+    if not is_allowed(request, permission):
+        raise PermissionDenied(f"This needs the permission {permission}.")
 
 
 def perform(request: HttpRequest) -> None:
-    """Check the whole form, then act on each target. One that is refused does not hold back the others."""
-    form = request.POST
-    action = ACTIONS.get(form.get("action", ""))
+    """Validate the whole form, then act on each target. A target that is refused does not stop the others."""
+    action = ACTIONS.get(request.POST.get("action", ""))
     if action is None:
         raise InvalidInput({"action": [f"Use one of {', '.join(ACTIONS)}."]})
-    if not is_allowed(request, action.permission):
-        raise PermissionDenied(f"This needs the permission {action.permission}.")
-    reason = inputs.from_text(inputs.Reasoned, {"reason": form.get("reason", "").strip()}).reason
-    actor = Actor(request.user.get_username(), reason or "")
-    targets, arguments = _targets(form, action.address), action.arguments(form)
+    require(request, action.permission)
+    form = action.form(request.POST, address=action.address)
+    data = form.validated()
+    actor = Actor(request.user.get_username(), data["reason"])
     snapshot, done, refused = Snapshot(), [], []
-    for target in targets:
+    for target in data["target"]:
         try:
-            done.append(action.operation(snapshot, actor, *target, **arguments))
+            done.append(action.operation(snapshot, actor, *target, **form.arguments()))
         except (DoesNotExist, WrongState, StoreError, ConfigurationError) as error:
             refused.append(str(error))
-    _tell(request, messages.SUCCESS, done)
-    _tell(request, messages.ERROR, refused)
+    _add_messages(request, messages.SUCCESS, done)
+    _add_messages(request, messages.ERROR, refused)
 
 
-def mistakes(invalid: InvalidInput) -> list[str]:
-    return [f"{field.replace('_', ' ').capitalize()}: {texts[0]}" for field, texts in invalid.fields.items()]
-
-
-def _targets(form: QueryDict, address: str) -> list[list[str]]:
-    targets = [target.split("/") for target in dict.fromkeys(form.getlist("target"))]
-    if not targets:
-        raise InvalidInput({"selection": ["Tick at least one row first."]})
-    if any(len(parts) != len(address.split("/")) for parts in targets):
-        raise InvalidInput({"target": [f"Write it as {address}."]})
-    return targets
-
-
-def _tell(request: HttpRequest, level: int, sentences: list[str]) -> None:
+def _add_messages(request: HttpRequest, level: int, sentences: list[str]) -> None:
     for sentence in sentences[:MAX_MESSAGES]:
         messages.add_message(request, level, sentence)
     if more := len(sentences[MAX_MESSAGES:]):

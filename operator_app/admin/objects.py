@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from operator_app.admin.forms import ObjectFilterForm
 from operator_app.admin.page import ConsolePage
 from operator_app.operations import audit, controllers, inputs, objects, reports
 from operator_app.operations.snapshot import Snapshot
@@ -12,9 +13,9 @@ class ObjectsPage(ConsolePage):
     template = "objects.html"
     section = "objects"
 
-    def describe(self, snapshot: Snapshot) -> dict[str, Any]:
-        query = inputs.from_text(inputs.ObjectFilter, self.query("search", "state", "namespace", "cursor"))
-        chosen = self.request.GET.get("controller", "")
+    def get_context(self, snapshot: Snapshot) -> dict[str, Any]:
+        form = ObjectFilterForm(self.request.GET, list(snapshot.plans))
+        query, chosen = form.query(), form.cleaned_data["controller"]
         names = [snapshot.plan(chosen).name] if chosen else list(snapshot.plans)
         snapshot.need_redis()
         counts: Counter[str] = Counter()
@@ -22,11 +23,11 @@ class ObjectsPage(ConsolePage):
             counts.update(controllers.count_objects(snapshot, name))
         return {
             "query": query,
-            "chosen": chosen,
-            "names": list(snapshot.plans),
+            "filter_form": form,
+            "is_search": bool(query.search),
             "counts": dict(counts),
             "total": counts.total(),
-            "page": _across(snapshot, names, query),
+            "page": _list_across(snapshot, names, query),
         }
 
 
@@ -34,22 +35,22 @@ class ObjectPage(ConsolePage):
     template = "object.html"
     section = "objects"
 
-    def describe(self, snapshot: Snapshot) -> dict[str, Any]:
+    def get_context(self, snapshot: Snapshot) -> dict[str, Any]:
         plan, key = snapshot.plan(self.kwargs["controller"]), "{namespace}/{name}".format_map(self.kwargs)
         # Without Redis there is nothing to show, but a pause can still be stored.
         found = None if snapshot.outage else objects.get_object(snapshot, **self.kwargs)
-        mine = inputs.from_text(inputs.AuditFilter, {"controller": plan.name, "target": key, "limit": 5})
+        about_it = inputs.from_text(inputs.AuditFilter, {"controller": plan.name, "target": key, "limit": 5})
         return {
             "title": key,
             "key": key,
             "controller": plan.name,
             "primary": plan.sources[0],
             "object": found,
-            "decisions": audit.list_entries(mine).results,
+            "decisions": audit.list_entries(about_it).results,
         }
 
 
-def _across(snapshot: Snapshot, names: list[str], query: inputs.ObjectFilter) -> reports.Paged[reports.Object]:
+def _list_across(snapshot: Snapshot, names: list[str], query: inputs.ObjectFilter) -> reports.Paged[reports.Object]:
     """Several controllers' lists as one. Its cursor is a controller's name, a slash, and that controller's cursor."""
     start, _, cursor = query.cursor.partition("/")
     rows: list[reports.Object] = []

@@ -3,6 +3,7 @@
 from typing import Any
 
 from operator_app.admin.chart import chart
+from operator_app.admin.forms import PagingForm, RateLimitForm
 from operator_app.admin.page import ConsolePage
 from operator_app.operations import audit, controllers, inputs, objects, reports, sources, status
 from operator_app.operations.snapshot import Snapshot
@@ -12,19 +13,19 @@ class OverviewPage(ConsolePage):
     template = "overview.html"
     section = "overview"
 
-    def describe(self, snapshot: Snapshot) -> dict[str, Any]:
+    def get_context(self, snapshot: Snapshot) -> dict[str, Any]:
         whole = status.get_status(snapshot)
         # With no informer every source is unsynced, and the banner has said why.
-        is_fed = bool(snapshot.processes("informer"))
+        has_informer = bool(snapshot.processes("informer"))
         listed = {one.state for one in whole.objects}
         troubled = sum(one.counts[state] for one in whole.controllers if one.counts for state in listed)
         return {
             "health": whole.health,
             "controllers": whole.controllers,
             "unhealthy": sum(controller.health != "ok" for controller in whole.controllers),
-            "unsynced": [source for source in whole.sources if source.state != "disabled" and is_fed],
+            "unsynced": [source for source in whole.sources if source.state != "disabled" and has_informer],
             "off": [source for source in whole.sources if source.state == "disabled"],
-            # Held up by something that neither a source nor a count shows.
+            # Controllers that cannot run for a reason that the lists of sources and objects do not show.
             "unexplained": [
                 one.name
                 for one in whole.controllers
@@ -41,12 +42,14 @@ class ControllerPage(ConsolePage):
     template = "controller.html"
     section = "overview"
 
-    def describe(self, snapshot: Snapshot) -> dict[str, Any]:
+    def get_context(self, snapshot: Snapshot) -> dict[str, Any]:
         name = self.kwargs["controller"]
+        controller = controllers.get_controller(snapshot, name)
         return {
-            "controller": controllers.get_controller(snapshot, name),
+            "controller": controller,
+            "rate_form": self.form(RateLimitForm, **controller.rate_limit.model_dump()),
             "declared_rate": reports.Rate.model_validate(snapshot.plan(name).rate_limit),
             "sources": sources.list_sources(snapshot, name),
-            "pauses": objects.list_pauses(snapshot, name, inputs.from_text(inputs.Paging, self.query("cursor"))),
+            "pauses": objects.list_pauses(snapshot, name, PagingForm(self.request.GET).query()),
             "decisions": audit.list_entries(inputs.AuditFilter(controller=name, limit=5)).results,
         }

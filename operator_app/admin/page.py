@@ -1,31 +1,29 @@
-"""What all pages share: the admin's frame, the banners, and a form that posts back to the page it is on."""
+"""What all pages share: the admin's layout, the banners, and actions that post back to the page they are on."""
 
 from typing import Any, ClassVar
 
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.views import View
 
 from operator_app.admin import actions
+from operator_app.admin.forms import ActionForm
 from operator_app.operations import status
 from operator_app.operations.access import Perm
 from operator_app.operations.errors import DoesNotExist, InvalidInput
 from operator_app.operations.snapshot import Snapshot
 from operator_app.store.errors import StoreError
 
-ROWS = 50
-
 
 class ConsolePage(View):
-    """A subclass names its template, and gives it what `describe` returns."""
+    """A subclass names its template, and `get_context` returns what the template shows."""
 
     template: ClassVar[str]
     section: ClassVar[str]
     site: admin.AdminSite = admin.site
 
-    def describe(self, snapshot: Snapshot) -> dict[str, Any]:
+    def get_context(self, snapshot: Snapshot) -> dict[str, Any]:
         raise NotImplementedError
 
     def get(self, request: HttpRequest, **_: str) -> HttpResponse:
@@ -38,31 +36,23 @@ class ConsolePage(View):
             return self._render(invalid)
         return HttpResponseRedirect(request.get_full_path())
 
-    def query(self, *names: str) -> dict[str, Any]:
-        """The named parts of the query string. Others, such as a chat tool adds to a link, do no harm."""
-        return {"limit": ROWS} | {name: self.request.GET.get(name, "") for name in names}
+    def form(self, form_class: type[ActionForm], **initial: Any) -> ActionForm:
+        """A form to show. After a rejected post it holds what was typed."""
+        return form_class(initial=initial | self.request.POST.dict())
 
     def _render(self, invalid: InvalidInput | None = None) -> HttpResponse:
         request = self.request
-        if not actions.is_allowed(request, Perm.VIEW):
-            raise PermissionDenied
+        actions.require(request, Perm.VIEW)
         snapshot = Snapshot()
         template, code = self.template, 200
-        context = self.site.each_context(request) | {
-            "request": request,
-            "section": self.section,
+        context = console_context(request, snapshot, self.section) | {
             "title": "/".join(self.kwargs.values()) or self.section.capitalize(),
-            "now": snapshot.now,
-            "problems": status.problems(snapshot),
-            "no_redis": bool(snapshot.outage),
             "may": {perm.name.lower(): actions.is_allowed(request, perm) for perm in Perm},
-            "typed": request.POST,
+            "action_form": self.form(ActionForm),
             "ticked": request.POST.getlist("target"),
-            # Showing a message uses it up, and it may be meant for another tab.
-            "is_refresh": "X-Operator-Refresh" in request.headers,
         }
         try:
-            context |= self.describe(snapshot)
+            context |= self.get_context(snapshot)
         except InvalidInput as error:
             template, invalid = "nothing.html", error
         except DoesNotExist as error:
@@ -70,6 +60,31 @@ class ConsolePage(View):
         except StoreError as error:
             template, context["refusal"] = "nothing.html", "This page needs Redis." if snapshot.outage else error
         if invalid:
-            code, context["mistakes"] = 400, actions.mistakes(invalid)
-        request.current_app = self.site.name
-        return TemplateResponse(request, f"operator_app/admin/{template}", context, status=code)
+            code, context["mistakes"] = 400, error_messages(invalid)
+        return render_page(self.site, request, template, context, code)
+
+
+def console_context(request: HttpRequest, snapshot: Snapshot, section: str) -> dict[str, Any]:
+    """What base.html needs."""
+    return {
+        "request": request,
+        "section": section,
+        "title": section.capitalize(),
+        "now": snapshot.now,
+        "problems": status.problems(snapshot),
+        "no_redis": bool(snapshot.outage),
+        # A background refresh shows no messages: Django shows each only once, and it may be meant for another tab.
+        "is_refresh": "X-Operator-Refresh" in request.headers,
+    }
+
+
+def error_messages(invalid: InvalidInput) -> list[str]:
+    return [f"{field.replace('_', ' ').capitalize()}: {texts[0]}" for field, texts in invalid.fields.items()]
+
+
+def render_page(
+    site: admin.AdminSite, request: HttpRequest, template: str, context: dict[str, Any], code: int
+) -> HttpResponse:
+    request.current_app = site.name
+    context = site.each_context(request) | context
+    return TemplateResponse(request, f"operator_app/admin/{template}", context, status=code)

@@ -1,4 +1,4 @@
-"""The four entries in the admin's index and sidebar, and the pages under each."""
+"""The entries in the admin's index and sidebar, and the pages under each."""
 
 from typing import Any, ClassVar
 
@@ -7,15 +7,13 @@ from django.db import transaction
 from django.http import HttpRequest
 from django.urls import URLPattern, path, reverse_lazy
 
-from operator_app.admin import actions, audit, objects, overview, sources
+from operator_app.admin import actions, objects, overview, sources
 from operator_app.admin.page import ConsolePage
 from operator_app.operations.access import Perm
 
 
-class Section(admin.ModelAdmin):
-    """Routes `pages` in place of Django's own list and forms, which would query a table."""
-
-    pages: ClassVar[dict[str, tuple[str, type[ConsolePage]]]]
+class ConsoleAdmin(admin.ModelAdmin):
+    """Read-only, and visible to those who may view the operator."""
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return actions.is_allowed(request, Perm.VIEW)
@@ -32,16 +30,24 @@ class Section(admin.ModelAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
-    def get_urls(self) -> list[URLPattern]:
-        return [
-            path(route, self._view(page), name=f"operator_app_{name}") for name, (route, page) in self.pages.items()
-        ]
-
-    def _view(self, page: type[ConsolePage]) -> Any:
-        view: Any = self.admin_site.admin_view(page.as_view(site=self.admin_site))
+    def protect(self, view: Any) -> Any:
+        """Wrap a view as the admin wraps its own."""
+        view = self.admin_site.admin_view(view)
         view.login_url = reverse_lazy("admin:login", current_app=self.admin_site.name)  # For LoginRequiredMiddleware.
         # Under ATOMIC_REQUESTS, each page would hold a transaction open while it waits for Redis.
         return transaction.non_atomic_requests(view)
+
+
+class Section(ConsoleAdmin):
+    """For a model with no table. It routes `pages` in place of Django's own list and forms."""
+
+    pages: ClassVar[dict[str, tuple[str, type[ConsolePage]]]]
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            path(route, self.protect(page.as_view(site=self.admin_site)), name=f"operator_app_{name}")
+            for name, (route, page) in self.pages.items()
+        ]
 
 
 class OverviewSection(Section):
@@ -64,7 +70,3 @@ class ObjectSection(Section):
         "object_changelist": ("", objects.ObjectsPage),
         "object": ("<controller>/<namespace>/<name>/", objects.ObjectPage),
     }
-
-
-class AuditSection(Section):
-    pages = {"auditentry_changelist": ("", audit.AuditPage)}

@@ -5,7 +5,9 @@ from typing import Any
 
 import yaml
 
+from operator_app.admin.forms import CacheFilterForm, PushForm
 from operator_app.admin.page import ConsolePage
+from operator_app.common.text import encodable
 from operator_app.operations import audit, inputs, sources
 from operator_app.operations.snapshot import Snapshot
 
@@ -14,8 +16,8 @@ class SourcesPage(ConsolePage):
     template = "sources.html"
     section = "sources"
 
-    def describe(self, snapshot: Snapshot) -> dict[str, Any]:
-        # The order ignores health, so that no row moves under the pointer.
+    def get_context(self, snapshot: Snapshot) -> dict[str, Any]:
+        # Not sorted by health, so that a refresh never moves the row that someone is about to click.
         return {"groups": {name: sources.list_sources(snapshot, name) for name in snapshot.plans}}
 
 
@@ -23,16 +25,19 @@ class SourcePage(ConsolePage):
     template = "source.html"
     section = "sources"
 
-    def describe(self, snapshot: Snapshot) -> dict[str, Any]:
+    def get_context(self, snapshot: Snapshot) -> dict[str, Any]:
         source = sources.get_source(snapshot, **self.kwargs)
-        query = inputs.from_text(inputs.Search, self.query("search", "cursor"))
-        mine = inputs.AuditFilter(controller=source.controller, target=source.name, limit=5)
+        form = CacheFilterForm(self.request.GET)
+        query = form.query()
+        about_it = inputs.AuditFilter(controller=source.controller, target=source.name, limit=5)
         return {
             "title": source.name,
             "source": source,
-            "query": query,
+            "filter_form": form,
+            "is_search": bool(query.search),
+            "push_form": self.form(PushForm),
             "cache": None if snapshot.outage else sources.list_cache(snapshot, query=query, **self.kwargs),
-            "decisions": audit.list_entries(mine).results,
+            "decisions": audit.list_entries(about_it).results,
         }
 
 
@@ -40,7 +45,7 @@ class EntryPage(ConsolePage):
     template = "entry.html"
     section = "sources"
 
-    def describe(self, snapshot: Snapshot) -> dict[str, Any]:
+    def get_context(self, snapshot: Snapshot) -> dict[str, Any]:
         use = snapshot.use(**self.kwargs)
         entry = sources.get_cached(snapshot, key=self.request.GET.get("key", ""), **self.kwargs)
         return {
@@ -65,5 +70,4 @@ def _as_yaml(manifest: dict[str, Any]) -> str:
 
 
 def _as_json(value: Any) -> str:
-    # A pushed value may hold half of a surrogate pair, which UTF-8 cannot carry.
-    return json.dumps(value, indent=2, ensure_ascii=False).encode(errors="backslashreplace").decode()
+    return encodable(json.dumps(value, indent=2, ensure_ascii=False))

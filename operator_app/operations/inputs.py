@@ -108,8 +108,12 @@ def from_json(model: type[_I], data: Any) -> _I:
 
 
 def from_text(model: type[_I], fields: Mapping[str, Any]) -> _I:
-    """Validate a query string or a form. Numbers may be text, and an empty field counts as missing."""
+    """Validate a query string. Numbers may be text, and an empty field counts as missing."""
     return _validate(model, {name: value for name, value in fields.items() if value != ""}, strict=False)
+
+
+def message(error: Mapping[str, Any]) -> str:
+    return _MESSAGES.get(error["type"], error["msg"].removeprefix("Value error, ")) + "."
 
 
 def _validate(model: type[_I], data: Any, *, strict: bool) -> _I:
@@ -118,6 +122,5 @@ def _validate(model: type[_I], data: Any, *, strict: bool) -> _I:
     except ValidationError as failure:
         fields: dict[str, list[str]] = {}
         for error in failure.errors(include_input=False)[:20]:
-            message = _MESSAGES.get(error["type"], error["msg"].removeprefix("Value error, "))
-            fields.setdefault(".".join(map(str, error["loc"]))[:100] or "body", []).append(f"{message}.")
+            fields.setdefault(".".join(map(str, error["loc"]))[:100] or "body", []).append(message(error))
         raise InvalidInput(fields) from None

@@ -119,6 +119,18 @@ def test_each_action_needs_its_permission_and_a_csrf_token(console):
     console.get("source/")  # Uses up the messages.
 
 
+@pytest.mark.parametrize("text", ["[]", "{}", '""', "0", "false"])
+def test_an_empty_json_value_can_be_pushed_and_null_removes_it(console, text):
+    def push(value):
+        response = console.post("source/", "admin", action="push", target="notices", key="empty", value=value)
+        assert response.status_code == 302
+        console.get("source/", "admin")  # Uses up the message.
+        return console.web.request("GET", "controllers/widgets/sources/notices/cache/entry/?key=empty")
+
+    assert push(text).json()["value"] == json.loads(text)
+    assert push("null").status_code == 404
+
+
 def test_a_mistake_in_a_form_shows_no_page_to_one_who_may_not_view(console):
     assert console.post("source/", "pusher", action="push", target="notices", value="{").status_code == 403
 
@@ -142,6 +154,8 @@ def test_a_refresh_leaves_a_message_for_the_page_that_it_is_meant_for(console):
         ("overview/widgets/", {**FORMS["set_rate_limit"], "action": "set_rate_limit", "per_second": "nan"}, "Per sec"),
         ("source/widgets/notices/", {**FORMS["push"], "action": "push", "value": "hello"}, "not valid JSON"),
         ("source/widgets/notices/", {**FORMS["push"], "action": "push", "value": "NaN"}, "Value: "),
+        ("source/widgets/notices/", {**FORMS["push"], "action": "push", "value": "[" * 33 + "]" * 33}, "depth limit"),
+        ("source/widgets/notices/", {**FORMS["push"], "action": "push", "key": ""}, "Key: This field is required"),
     ],
 )
 def test_a_wrong_form_changes_nothing_names_the_field_and_keeps_the_reason(console, path, form, mistake):
@@ -164,6 +178,10 @@ def test_a_wrong_form_changes_nothing_names_the_field_and_keeps_the_reason(conso
         ("source/widgets/Configmap/", 404, "did you mean ConfigMap?"),
         ("source/widgets/ConfigMap/entry/", 404, "holds nothing under"),
         ("auditentry/?cursor=x", 400, "Cursor: "),
+        ("auditentry/?action=explode", 400, "Action: "),
+        ("auditentry/?q=%00", 400, "NUL"),
+        ("auditentry/?p=last", 400, "whole number"),
+        pytest.param(f"auditentry/?q={'~+' * 500}", 200, "No entry matches", id="the longest search"),
         ("object/?utm_source=chat&cursor=~", 200, "No object matches"),
     ],
 )
@@ -208,7 +226,7 @@ def test_it_works_in_another_admin_site_with_other_settings(console):
     pages = crawl(session, root, lambda url: re.search(r"operator_app/(\w+/(secrets/)?|.*/plain/?)$", url))
     assert len(pages) >= 8
     assert [url for url, text in pages.items() if 'href="/admin/' in text] == []
-    assert re.findall(r'type="number".* value="(.*)"', pages[f"{root}overview/secrets/"]) == ["2000", "0.5"]
+    assert re.findall(r'type="number".* value="(.*?)"', pages[f"{root}overview/secrets/"]) == ["2000", "0.5"]
     assert not re.search(r"<rect [^>]*,", pages[f"{root}overview/"])
     post(session, f"{root}overview/secrets/", action="reset_rate_limit", target="secrets")
     web.process.kill()

@@ -138,15 +138,14 @@ def test_the_rate_limit_is_overridden_and_restored(console, tab):
     page.get_by_label("Per second").fill("0.25")
     tab.press("Set rate limit", "the API server is busy")
     assert console.web.get("controllers/roles/")["rate_limit"] == {"burst": 3, "per_second": 0.25}
-    tab.press("Restore the code's")
+    tab.press("Remove override")
     assert console.web.get("controllers/roles/")["rate_limit"] == {"burst": 10, "per_second": 1}
 
     tab.open("auditentry/")
-    page.get_by_label("Action").select_option("set_rate_limit")
-    page.get_by_label("Controller").select_option("roles")
-    tab.press("Search")
-    expect(page.locator("#entries tbody tr")).to_contain_text(["the API server is busy"])
-    expect(page.locator("#entries tbody tr")).to_have_count(1)
+    for choice in ("Set the rate limit", "roles"):
+        page.get_by_role("navigation", name="Filter").get_by_role("link", name=choice).click()
+    expect(page.locator("#result_list tbody tr")).to_contain_text(["the API server is busy"])
+    expect(page.locator("#result_list tbody tr")).to_have_count(1)
     page.get_by_role("link", name="3 at once").click()
     expect(page.locator("h1")).to_have_text("roles")
 

@@ -26,7 +26,8 @@ FAINT_TEXT = """() => {
   }).map(node => node.outerHTML);
 }"""
 UNLABELLED = """() => [...document.querySelectorAll(".op :is(input:not([type=hidden]), select, progress)")]
-  .filter(control => !control.labels.length && !control.ariaLabel).map(control => control.outerHTML)"""
+  .filter(control => !control.labels.length && !control.ariaLabel && !(control.type == "submit" && control.value))
+  .map(control => control.outerHTML)"""
 TOO_WIDE = """() => [document.documentElement, ...document.querySelectorAll(".op-card")]
   .filter(box => box.scrollWidth > box.clientWidth).map(box => box.id || box.tagName)"""
 
@@ -166,6 +167,12 @@ def test_a_page_says_when_it_has_lost_its_session(tab):
     page = tab.open("overview/")
     tab.context.clear_cookies()
     expect(page.locator("#op-stale")).to_contain_text("out of date: you are logged out")
+
+
+def test_the_rest_docs_show_the_schema_with_no_request_to_another_origin(tab):
+    page = tab.open("/api/v1/docs/")
+    page.get_by_text("Switch a source off or on").click()
+    expect(page.locator(".opblock-body")).to_contain_text('"enabled"')
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1180), ("dark", 360)])

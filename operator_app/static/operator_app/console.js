@@ -1,14 +1,14 @@
 // Keeps a console page up to date. Every action works without this file.
 "use strict";
 (() => {
-  const EVERY = 3000;
-  const PATIENCE = 20000;
+  const REFRESH_MS = 3000;
+  const TIMEOUT_MS = 20000;
   const page = document.getElementById("op-page");
   const stale = document.getElementById("op-stale");
   const live = document.querySelector("#op-live input");
   let shownAt = new Date();
 
-  // A button with another action is another button: a click meant for one must never land on the other.
+  // A button's action is part of its identity, so a refresh never changes what the button under the pointer does.
   const identity = (node) => [node.nodeName, ...["id", "name"].map((name) => node.getAttribute?.(name)),
     node.nodeName === "BUTTON" && node.value].join();
 
@@ -51,7 +51,7 @@
   }
 
   async function fetchPage() {
-    const options = { headers: { "X-Operator-Refresh": "1" }, redirect: "manual", signal: AbortSignal.timeout(PATIENCE) };
+    const options = { headers: { "X-Operator-Refresh": "1" }, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MS) };
     let response, text;
     try {
       response = await fetch(location.href, options);
@@ -79,9 +79,9 @@
     }
   }
 
-  async function keepUp() {
+  async function poll() {
     if (live.checked && !document.hidden) await refresh();
-    setTimeout(keepUp, EVERY);
+    setTimeout(poll, REFRESH_MS);
   }
 
   page.addEventListener("change", ({ target }) => {
@@ -91,5 +91,5 @@
   document.documentElement.classList.add("op-scripted");
   live.checked = !("still" in page.dataset);
   live.parentElement.hidden = false;
-  setTimeout(keepUp, EVERY);
+  setTimeout(poll, REFRESH_MS);
 })();
