@@ -25,7 +25,7 @@ from operator_app.core.selectors import parse_selector
 from operator_app.core.values import Manifest
 from operator_app.informer.batching import Gathering
 from operator_app.informer.source import STALLED_AFTER
-from operator_app.kube.client import Page
+from operator_app.kube.client import ListPage
 from operator_app.kube.resource import Resource
 from operator_app.kube.versions import newer
 from operator_app.kube.watch import Watch
@@ -44,7 +44,7 @@ RELIST_SECONDS = (6 * 3600, 12 * 3600)
 QUIET = 0.5
 
 
-def list_pages(resource: Resource, scope: str, selector: str, *, metadata_only: bool = False) -> Iterator[Page]:
+def list_pages(resource: Resource, scope: str, selector: str, *, metadata_only: bool = False) -> Iterator[ListPage]:
     token = None
     while token != "":
         page = kube().list_page(

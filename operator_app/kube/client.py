@@ -19,8 +19,9 @@ from operator_app.core.values import Manifest
 from operator_app.kube import failures
 from operator_app.kube.credentials import Credentials
 from operator_app.kube.resource import Resource, group_version_path, is_builtin_group
+from operator_app.kube.stream import Stream
 from operator_app.kube.transport import Transport
-from operator_app.kube.watch import Watch
+from operator_app.kube.watch import Watch, WatchGroup
 
 JSON = "application/json"
 PAGE_SIZE = 500
@@ -33,7 +34,7 @@ _METADATA_LIST = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}
 _UNSAFE_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
-class Page(NamedTuple):
+class ListPage(NamedTuple):
     items: list[Manifest]
     resource_version: str
     token: str  # Empty on the last page.
@@ -73,7 +74,7 @@ class Client:
     def cluster_identity(self) -> dict[str, str]:
         """What tells this cluster from others: its address, and kube-system's uid if we may read that."""
         endpoint = self._credentials.current().endpoint
-        address = repr((endpoint.url, endpoint.tls_inputs[1])).encode()
+        address = repr((endpoint.url, endpoint.authority)).encode()
         identity = {"address": hashlib.sha256(address).hexdigest()[:16]}
         try:
             namespace = self._parse(self.request("GET", "/api/v1/namespaces/kube-system", timeout=3))
@@ -124,7 +125,7 @@ class Client:
         limit: int,
         token: str = "",
         metadata_only: bool = False,
-    ) -> Page:
+    ) -> ListPage:
         """One page. A `token` that has expired raises `ApiError` 410: start the list again."""
         query = {"labelSelector": selector, "limit": limit, "continue": token}
         accept = _METADATA_LIST if metadata_only else JSON
@@ -134,7 +135,7 @@ class Client:
         items, metadata = answer.get("items") or [], answer["metadata"]
         for item in items:
             item["apiVersion"], item["kind"] = resource.api_version, resource.kind
-        return Page(items, metadata.get("resourceVersion", ""), metadata.get("continue", ""))
+        return ListPage(items, metadata.get("resourceVersion", ""), metadata.get("continue", ""))
 
     def list_all(
         self, resource: Resource, namespace: str | None = None, selector: str | None = ""
@@ -157,10 +158,12 @@ class Client:
         seconds: float,
         *,
         metadata_only: bool = False,
+        group: WatchGroup | None = None,
     ) -> Watch:
         """Open a watch that the server ends after `seconds`, rounded up.
 
-        With `metadata_only`, objects arrive with the kind PartialObjectMetadata.
+        With `metadata_only`, objects arrive with the kind PartialObjectMetadata. With a `group`, this returns at
+        once: the watch opens during the group's `wait`, and a refusal is raised by `read`.
         """
         seconds = max(math.ceil(seconds), 1)  # Zero would mean the server's own half hour or more.
         query = {
@@ -171,10 +174,8 @@ class Client:
             "timeoutSeconds": seconds,
         }
         target = _target(resource.path(namespace), query)
-        headers = f"Accept: {_METADATA if metadata_only else JSON}\r\n"
-        patience = seconds + WATCH_GRACE
-        opened = self._transport.send("GET", target, headers, b"", min(patience, TIMEOUT), stream=True)
-        return Watch(*opened, patience)
+        accept, patience = _METADATA if metadata_only else JSON, seconds + WATCH_GRACE
+        return Watch(Stream(self._transport, target, accept, min(patience, TIMEOUT), patience), group)
 
     def create(self, resource: Resource, namespace: str | None, manifest: Manifest, *, manager: str) -> Written:
         return self._write("POST", resource.path(namespace) + _managed_by(manager), manifest, JSON)
@@ -247,15 +248,15 @@ class Client:
     def _send(
         self, method: str, target: str, body: Any, content_type: str, accept: str, timeout: float
     ) -> tuple[int, bytes]:
-        headers = f"Accept: {accept}\r\n"
+        headers = [f"Accept: {accept}"]
         if body is None:
             body = b""
         elif not isinstance(body, bytes):
             body = _json(body)
         if body or method != "GET":
-            headers += f"Content-Type: {content_type}\r\nContent-Length: {len(body)}\r\n"
-        _, response = self._transport.send(method, target, headers, body, timeout)
-        return response.status, response.take()
+            headers.append(f"Content-Type: {content_type}")
+        answer = self._transport.send(method, target, headers, body, timeout)
+        return answer.status, answer.body
 
     def _parse(self, answer: bytes) -> Manifest:
         # A gateway's login page, or its own JSON, must not pass for an object or an empty list.
@@ -268,7 +269,7 @@ class Client:
         return parsed
 
     def _not_kubernetes(self) -> ApiError:
-        cause = ConnectionError("what came back is not a Kubernetes object; check the server's URL")
+        cause = "what came back is not a Kubernetes object; check the server's URL"
         return failures.unreachable(self._credentials.current().endpoint, cause)
 
 

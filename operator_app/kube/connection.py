@@ -1,129 +1,77 @@
-"""Connections to the API server, and the pool that keeps them open between requests."""
+"""One connection to the API server, which stays open between requests."""
 
-import os
-import select
-import socket
-import ssl
-import time
-import weakref
-from contextlib import suppress
+from typing import NamedTuple
 
+import pycurl
+
+from operator_app.kube import failures
 from operator_app.kube.endpoint import Endpoint
-from operator_app.kube.response import Response
+from operator_app.kube.multi import MAX_WAIT, Multi
 
-CONNECT_TIMEOUT = 10.0
-# The server drops a connection that idled for 90 s, load balancers often after 60 s. Stay clear of both.
-LONGEST_IDLE = 50.0
-_READ_SIZE = 65536
-_NOT_YET = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
+
+class Answer(NamedTuple):
+    status: int
+    body: bytes
+    retry_after: int  # In seconds, or 0.
+
+
+class NoAnswer(Exception):
+    """The message is the cause. `stale` means that a connection broke that had been open before the request."""
+
+    def __init__(self, cause: str, *, stale: bool) -> None:
+        super().__init__(cause)
+        self.stale = stale
 
 
 class Connection:
-    """Used by one thread at a time. Deadlines are on the monotonic clock and failures are `OSError`s."""
+    """For one thread at a time. libcurl connects again if it finds that the server has closed the connection."""
 
-    def __init__(self, endpoint: Endpoint, deadline: float) -> None:
-        self.endpoint = endpoint
-        self.idle_since = 0.0  # Zero until it has served a request.
-        self._socket = endpoint.connect(min(_time_left(deadline), CONNECT_TIMEOUT))
-        self._socket.setblocking(False)
-        self._pid = os.getpid()
-        self._readable = select.poll()
-        self._readable.register(self._socket, select.POLLIN)
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._multi = Multi()
+        self._curl = endpoint.new_handle()
+        self._headers: list[bytes] = []
+        self._parts: list[bytes] = []
+        attempts: list[object] = []
+        self._attempts = attempts
 
-    def ask(self, request: bytes, deadline: float) -> Response:
-        """Send a request and read the head of its answer."""
-        # A server may refuse a large body and hang up while we send. Its answer says why, so go on to read.
-        with suppress(ConnectionError, ssl.SSLError):
-            self._send(request, deadline)
-        response = Response()
-        self._readable.poll(_time_left(deadline) * 1000)  # Spares a read that is sure to find nothing.
-        while not response.status:
-            self.read(response, deadline)
-        return response
+        # When a reused connection breaks before the answer begins, libcurl sends the request again, even a write
+        # that the server has carried out. It calls this before each attempt.
+        def allow_one_attempt(*addresses: object) -> int:
+            attempts.append(addresses)
+            return pycurl.PREREQFUNC_OK if len(attempts) == 1 else pycurl.PREREQFUNC_ABORT
 
-    def read(self, response: Response, deadline: float) -> None:
-        while not self.read_now(response):
-            self._readable.poll(_time_left(deadline) * 1000)
+        self._curl.setopt(pycurl.PREREQFUNCTION, allow_one_attempt)
+        self._curl.setopt(pycurl.WRITEFUNCTION, self._parts.append)
 
-    def read_now(self, response: Response) -> bool:
-        """Feed `response` without waiting, and say whether there was anything."""
-        try:
-            data = self._socket.recv(_READ_SIZE)
-        except _NOT_YET:
-            return False
-        response.feed(data)
-        return True
+    def serves(self, endpoint: Endpoint) -> bool:
+        return self._endpoint is endpoint and not self._multi.inherited
 
-    def is_fresh(self) -> bool:
-        # An idle connection has something to read only when the other side has closed it.
-        return time.monotonic() - self.idle_since < LONGEST_IDLE and not self._readable.poll(0)
-
-    def interrupt(self) -> None:
-        """Wake the thread that is reading. Unlike the rest, this is for other threads."""
-        if self._pid == os.getpid():  # A forked child would end its parent's stream.
-            with suppress(OSError):
-                # SSLSocket's own shutdown would take the TLS state from under the reader.
-                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
-
-    def close(self) -> None:
-        self._socket.close()
-
-    def _send(self, request: bytes, deadline: float) -> None:
-        unsent = memoryview(request)
-        while unsent:
-            try:
-                unsent = unsent[self._socket.send(unsent) :]
-            except _NOT_YET:
-                writable = select.poll()
-                writable.register(self._socket, select.POLLOUT)
-                writable.poll(_time_left(deadline) * 1000)
-
-
-class Pool:
-    """Needs no lock: a list's `append` and `pop` are atomic."""
-
-    def __init__(self) -> None:
-        self._idle: list[Connection] = []
-        weakref.finalize(self, _close_all, self._idle)
-        _pools.add(self)
-
-    def take(self, endpoint: Endpoint, deadline: float) -> Connection:
-        while True:
-            try:
-                connection = self._idle.pop()
-            except IndexError:
-                break
-            if connection.endpoint is endpoint and connection.is_fresh():
-                return connection
-            connection.close()
-        return Connection(endpoint, deadline)
-
-    def give_back(self, connection: Connection) -> None:
-        connection.idle_since = time.monotonic()
-        self._idle.append(connection)
+    def ask(self, method: str, target: str, headers: list[bytes], body: bytes, timeout: float) -> Answer:
+        """Send a request once. After any exception, the connection is only fit to be closed."""
+        curl = self._curl
+        curl.setopt(pycurl.URL, self._endpoint.base + target)
+        curl.setopt(pycurl.CUSTOMREQUEST, method)
+        curl.setopt(pycurl.TIMEOUT_MS, max(int(min(timeout, MAX_WAIT) * 1000), 1))  # Zero would mean no limit.
+        if body or method != "GET":
+            curl.setopt(pycurl.POSTFIELDS, body)
+        else:
+            curl.setopt(pycurl.HTTPGET, True)
+        if headers != self._headers:
+            curl.setopt(pycurl.HTTPHEADER, headers)
+            self._headers = headers
+        self._attempts.clear()
+        code, message = self._multi.run(curl)
+        if code:
+            reused = len(self._attempts) > 1 or (bool(self._attempts) and not curl.getinfo(pycurl.NUM_CONNECTS))
+            raise NoAnswer(failures.cause(curl, code, message), stale=reused and code != pycurl.E_OPERATION_TIMEDOUT)
+        status, answer = curl.getinfo(pycurl.RESPONSE_CODE), b"".join(self._parts)
+        self._parts.clear()
+        if not answer and status < 300 and status != 204 and curl.getinfo(pycurl.CONTENT_LENGTH_DOWNLOAD_T) < 0:
+            # libcurl takes an answer that was cut within its headers for a whole one with no body.
+            raise NoAnswer(failures.cause(curl, pycurl.E_PARTIAL_FILE, ""), stale=False)
+        return Answer(status, answer, curl.getinfo(pycurl.RETRY_AFTER) if status >= 300 else 0)
 
     def close(self) -> None:
-        _close_all(self._idle)
-
-
-def _close_all(connections: list[Connection]) -> None:
-    with suppress(IndexError):
-        while True:
-            connections.pop().close()
-
-
-def _time_left(deadline: float) -> float:
-    left = deadline - time.monotonic()
-    if left <= 0:
-        raise TimeoutError("timed out")
-    return min(left, 86400.0)  # `poll` overflows on long waits; callers loop.
-
-
-def _after_fork() -> None:
-    # Closing a copy of a socket sends nothing, so the parent's connections live on.
-    for pool in _pools:
-        pool.close()
-
-
-_pools: weakref.WeakSet[Pool] = weakref.WeakSet()
-os.register_at_fork(after_in_child=_after_fork)
+        if not self._multi.inherited:
+            self._multi.close()

@@ -5,6 +5,7 @@ expire, or the server rejects what a plugin gave. A token file is simply read ag
 while the others go on with what they have, and forked children inherit the result.
 """
 
+import json
 import logging
 import math
 import os
@@ -22,7 +23,6 @@ from urllib.parse import quote
 import orjson
 
 from operator_app.core.errors import ConfigurationError
-from operator_app.kube.documents import decode
 from operator_app.kube.endpoint import Endpoint
 from operator_app.kube.kubeconfig import Selection, locate, select
 
@@ -36,7 +36,7 @@ LOGIN_TIMEOUT = 60
 @dataclass(frozen=True)
 class Identity:
     endpoint: Endpoint
-    headers: str = field(repr=False)  # Ready to send.
+    headers: tuple[bytes, ...] = field(repr=False)  # Ready to send.
 
 
 class Credentials:
@@ -146,10 +146,11 @@ def _run_login(selection: Selection) -> dict[str, Any]:
     return result
 
 
-def _headers(selection: Selection, authorization: str) -> str:
+def _headers(selection: Selection, authorization: str) -> tuple[bytes, ...]:
     if path := selection.token_file:
         try:
-            token = decode(path.read_bytes(), str(path)).strip()
+            content = path.read_bytes()
+            token = content.decode(json.detect_encoding(content)).strip()
         except (OSError, ValueError):
             token = ""
         if not token:
@@ -168,7 +169,7 @@ def _headers(selection: Selection, authorization: str) -> str:
                 f"The {'token' if name == 'Authorization' else name} of {selection.origin} holds a line "
                 "break or a control character; put it on one line."
             )
-    return "".join(f"{name}: {value}\r\n" for name, value in headers if value)
+    return tuple(f"{name}: {value}".encode() for name, value in headers if value)
 
 
 def _stamp(path: Path) -> object:

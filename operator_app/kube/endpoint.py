@@ -1,100 +1,98 @@
-"""Where the API server is, and how to open a socket to it."""
+"""Where the API server is, and the options with which libcurl reaches it."""
 
-import socket
+import re
 import ssl
-import tempfile
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, urlsplit
+
+import pycurl
 
 from operator_app.core.errors import ConfigurationError
 from operator_app.kube.kubeconfig import Selection
 from operator_app.kube.proxy import Proxy, choose_proxy
 
-# A peer that vanished without a word is noticed after a minute. macOS calls the first one TCP_KEEPALIVE.
-_KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
+_COMMON_OPTIONS = {
+    # HTTP/2 costs both sides more CPU, and libcurl would buffer megabytes for each watch that is not read.
+    pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
+    pycurl.NOSIGNAL: True,
+    pycurl.PATH_AS_IS: True,
+    pycurl.NOPROXY: "",  # `choose_proxy` has already applied NO_PROXY.
+    pycurl.CONNECTTIMEOUT: 10,
+    # The server drops a connection that idled for 90 s, load balancers often after 60 s. Stay clear of both.
+    pycurl.MAXAGE_CONN: 50,
+    # A peer that vanished is noticed after a minute: libcurl sends nine probes.
+    pycurl.TCP_KEEPALIVE: True,
+    pycurl.TCP_KEEPIDLE: 30,
+    pycurl.TCP_KEEPINTVL: 3,
+}
+_is_host = re.compile(r"[\w.:-]+", re.ASCII).fullmatch
 
 
 @dataclass(frozen=True)
 class Endpoint:
     """Equal endpoints can share connections."""
 
-    url: str
-    host: str
-    port: int
-    tls_name: str
+    url: str  # As the kubeconfig has it.
+    base: str  # What libcurl gets before every path. Its host is the name that the certificate must have.
+    host_header: bytes
     proxy: Proxy | None
-    prefix: str  # Goes before every path.
-    headers: str = field(repr=False)
-    tls_inputs: tuple[object, ...] = field(repr=False)
-    tls: ssl.SSLContext | None = field(compare=False)
+    authority: str = field(repr=False)
+    options: dict[int, Any] = field(repr=False)
 
     @classmethod
     def of(cls, selection: Selection, login: dict[str, Any]) -> "Endpoint":
         try:
             parts = urlsplit(login["server"].strip())
-            host, port = parts.hostname or "", parts.port or {"http": 80, "https": 443}[parts.scheme]
-            if parts.scheme not in ("http", "https") or not host.encode("idna"):
-                raise ValueError
+            default_port = {"http": 80, "https": 443}[parts.scheme]
+            host, port = parts.hostname or "", parts.port or default_port
+            address = name = _in_url(host)
         except (KeyError, ValueError):
             raise ConfigurationError(
                 f"The server in {selection.origin} is not a URL; write it like https://host:6443."
             ) from None
-        authority = parts.netloc.rpartition("@")[2]
-        prefix = quote(parts.path.rstrip("/"), safe="/%:@")
-        url, headers = f"{parts.scheme}://{authority}{prefix}", f"Host: {authority}\r\n"
         proxy = choose_proxy(selection.cluster.get("proxy-url"), parts.scheme, host, port)
-        verify = not selection.cluster.get("insecure-skip-tls-verify")
-        inputs = (verify, login["authority"], login["certificate"], login["key"])
-        tls = _tls_context(selection.origin, *inputs) if parts.scheme == "https" else None
-        if proxy and not tls and not proxy.socks:
-            prefix, headers = url, headers + proxy.headers
-        tls_name = str(selection.cluster.get("tls-server-name", host))
-        return cls(url, host, port, tls_name, proxy, prefix, headers, inputs, tls)
-
-    def connect(self, timeout: float) -> socket.socket:
-        peer = self.proxy or self
-        sock = socket.create_connection((peer.host, peer.port), timeout)
-        try:
-            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-            for name, value in _KEEPALIVE.items():
-                with suppress(AttributeError, OSError):
-                    sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
-            if self.proxy and (self.tls or self.proxy.socks):
-                self.proxy.tunnel(sock, self.host, self.port)
-            return self.tls.wrap_socket(sock, server_hostname=self.tls_name) if self.tls else sock
-        except BaseException:
-            sock.close()
-            raise
-
-
-def _tls_context(origin: str, verify: bool, authority: str, certificate: str, key: str) -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    # As for kubectl, any certificate in the bundle is trusted, not only a root.
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-    if not verify:
-        context.check_hostname = False
-        context.verify_mode = ssl.CERT_NONE
-    elif not authority:
-        context.load_default_certs()
-    else:
-        try:
-            context.load_verify_locations(cadata=authority)
-        except (ssl.SSLError, ValueError):
-            raise ConfigurationError(
-                f"The certificate-authority of {origin} is not a PEM certificate; copy it again, whole."
-            ) from None
-    if certificate or key:
-        with tempfile.NamedTemporaryFile("w") as file:  # `ssl` takes a key only from a file.
-            file.write(certificate + key)
-            file.flush()
+        options = _COMMON_OPTIONS | {pycurl.PROXY: proxy.url if proxy else ""} | _tls_options(selection, login)
+        if parts.scheme == "https" and "tls-server-name" in selection.cluster:
             try:
-                context.load_cert_chain(file.name, password="")  # Or OpenSSL would prompt for one.
-            except ssl.SSLError:
+                name = _in_url(str(selection.cluster["tls-server-name"]))
+            except ValueError:
                 raise ConfigurationError(
-                    f"The client-certificate and client-key of {origin} are not a matching pair; "
-                    "give both, in PEM and without a passphrase."
+                    f"The tls-server-name in {selection.origin} is not a host name; write it like api.example.com."
                 ) from None
-    return context
+            options[pycurl.CONNECT_TO] = [f"::{address}:{port}"]
+        netloc, prefix = parts.netloc.rpartition("@")[2], quote(parts.path.rstrip("/"), safe="/%:@")
+        url, base = f"{parts.scheme}://{netloc}{prefix}", f"{parts.scheme}://{name}:{port}{prefix}"
+        return cls(url, base, f"Host: {netloc}".encode(), proxy, login["authority"], options)
+
+    def new_handle(self) -> pycurl.Curl:
+        curl = pycurl.Curl()
+        for option, value in self.options.items():
+            curl.setopt(option, value)
+        return curl
+
+
+def _in_url(host: str) -> str:
+    host = host.encode("idna").decode()
+    if not _is_host(host):
+        raise ValueError(host)
+    return f"[{host}]" if ":" in host else host
+
+
+def _tls_options(selection: Selection, login: dict[str, Any]) -> dict[int, Any]:
+    """As for kubectl, an https:// proxy is verified in the same way as the server."""
+    options: dict[int, Any] = {}
+    if selection.cluster.get("insecure-skip-tls-verify"):
+        options[pycurl.SSL_VERIFYPEER] = options[pycurl.PROXY_SSL_VERIFYPEER] = 0
+        options[pycurl.SSL_VERIFYHOST] = options[pycurl.PROXY_SSL_VERIFYHOST] = 0
+    elif login["authority"]:
+        options[pycurl.CAINFO_BLOB] = options[pycurl.PROXY_CAINFO_BLOB] = login["authority"].encode()
+        options[pycurl.CAPATH] = options[pycurl.PROXY_CAPATH] = None  # Or the system's would be trusted too.
+    else:
+        # The libcurl in pycurl's wheel does not read SSL_CERT_FILE and SSL_CERT_DIR.
+        system = ssl.get_default_verify_paths()
+        options[pycurl.CAINFO] = options[pycurl.PROXY_CAINFO] = system.cafile
+        options[pycurl.CAPATH] = options[pycurl.PROXY_CAPATH] = system.capath
+    if pair := login["certificate"] + login["key"]:
+        options[pycurl.SSLCERT_BLOB] = options[pycurl.SSLKEY_BLOB] = pair.encode()
+    return options

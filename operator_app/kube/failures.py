@@ -1,10 +1,11 @@
 """Turns what went wrong into the `ApiError` that says so."""
 
-import ssl
+import os
 from contextlib import suppress
 from typing import Any
 
 import orjson
+import pycurl
 
 from operator_app.core.errors import ApiError, Conflict, NotFound
 from operator_app.kube.endpoint import Endpoint
@@ -23,9 +24,24 @@ _REASONS = {
     503: "ServiceUnavailable",
     504: "Timeout",
 }
+_CLOSED = "the connection was closed before the answer was complete"
+_CAUSES = {
+    pycurl.E_OPERATION_TIMEDOUT: "it timed out",
+    pycurl.E_GOT_NOTHING: _CLOSED,
+    pycurl.E_PARTIAL_FILE: _CLOSED,
+    pycurl.E_ABORTED_BY_CALLBACK: _CLOSED,  # `Connection` kept libcurl from sending the request again.
+    pycurl.E_RECV_ERROR: _CLOSED + " ({})",
+    pycurl.E_SEND_ERROR: _CLOSED + " ({})",
+    pycurl.E_UNSUPPORTED_PROTOCOL: "the answer is not HTTP",
+    pycurl.E_FTP_WEIRD_SERVER_REPLY: "the answer is not HTTP ({})",  # The code of every protocol, despite its name.
+    pycurl.E_SSL_CONNECT_ERROR: "TLS failed ({})",
+    pycurl.E_PEER_FAILED_VERIFICATION: (
+        "its certificate is not trusted ({}); check certificate-authority and tls-server-name in the kubeconfig"
+    ),
+}
 
 
-def refusal(code: int, body: bytes, retry_after: bytes) -> ApiError:
+def refusal(code: int, body: bytes, retry_after: int) -> ApiError:
     """For an HTTP error, whose body is a Status only if it came from the API server's own handlers."""
     status: Any = None
     with suppress(orjson.JSONDecodeError):
@@ -34,7 +50,7 @@ def refusal(code: int, body: bytes, retry_after: bytes) -> ApiError:
         text = " ".join(body[:300].decode(errors="replace").split())
         status = {"message": f"The API server answered {code}: {text or 'no reason given'}"}
     error = from_status(status | {"code": code})
-    if retry_after.isdigit():
+    if retry_after:
         error.retry_after = float(retry_after)
     return error
 
@@ -51,17 +67,15 @@ def from_status(status: dict[str, Any]) -> ApiError:
     )
 
 
-def unreachable(endpoint: Endpoint, error: OSError) -> ApiError:
-    if isinstance(error, ssl.SSLCertVerificationError):
-        cause = (
-            f"its certificate is not trusted ({error.verify_message.rstrip('.')}); "
-            "check certificate-authority and tls-server-name in the kubeconfig"
-        )
-    elif isinstance(error, ssl.SSLError):
-        cause = f"TLS failed ({(getattr(error, 'reason', None) or 'closed').replace('_', ' ').lower()})"
-    elif isinstance(error, TimeoutError):
-        cause = "it timed out"
-    else:
-        cause = error.strerror.lower() if error.strerror else str(error)
-    route = f" through the proxy {endpoint.proxy.host}:{endpoint.proxy.port}" if endpoint.proxy else ""
+def cause(curl: pycurl.Curl, code: int, message: str) -> str:
+    """Why a transfer failed, from libcurl's error code and message."""
+    if (status := curl.getinfo(pycurl.HTTP_CONNECTCODE)) >= 300:
+        return f"the proxy answered {status}"
+    if code == pycurl.E_COULDNT_CONNECT and (number := curl.getinfo(pycurl.OS_ERRNO)):
+        return os.strerror(number).lower()
+    return _CAUSES.get(code, "{}").format(" ".join(message.split()).rstrip("."))
+
+
+def unreachable(endpoint: Endpoint, cause: str) -> ApiError:
+    route = f" through the proxy {endpoint.proxy.address}" if endpoint.proxy else ""
     return ApiError(f"No answer from the API server at {endpoint.url}{route}: {cause}.", reason="Unreachable")

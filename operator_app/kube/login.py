@@ -9,6 +9,7 @@ import gc
 import json
 import os
 import signal
+import ssl
 import sys
 import tempfile
 from datetime import datetime
@@ -43,11 +44,14 @@ def log_in(job: dict[str, Any], folder: str) -> dict[str, Any]:
         loader = KubeConfigLoader(config, config_persister=lambda: save_provider(job), temp_file_path=folder)
     loader.load_and_set(settings)
     expires = expires or getattr(loader, "expiry", None)
+    authority, certificate, key = map(read_pem, (settings.ssl_ca_cert, settings.cert_file, settings.key_file))
+    if settings.host.strip().lower().startswith("https:"):
+        check_pem("" if cluster.get("insecure-skip-tls-verify") else authority, certificate + key, folder)
     return {
         "server": settings.host,
-        "authority": read_pem(settings.ssl_ca_cert),
-        "certificate": read_pem(settings.cert_file),
-        "key": read_pem(settings.key_file),
+        "authority": authority,
+        "certificate": certificate,
+        "key": key,
         "authorization": settings.api_key.get("BearerToken", ""),
         "expires": expires.timestamp() if expires else None,
     }
@@ -103,8 +107,29 @@ def save_provider(job: dict[str, Any]) -> None:
 def read_pem(path: str | None) -> str:
     if not path:
         return ""
-    # Dropping what PEM cannot hold undoes a byte-order mark, and UTF-16 too.
-    return Path(path).read_bytes().replace(b"\0", b"").decode("ascii", "ignore") + "\n"
+    content = Path(path).read_bytes()
+    # PEM is ASCII. Anything else stands in a comment.
+    return content.decode(json.detect_encoding(content), "ignore").encode("ascii", "ignore").decode() + "\n"
+
+
+def check_pem(authority: str, pair: str, folder: str) -> None:
+    """libcurl would find these faults only as it connects, after working credentials had been replaced."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if authority:
+        try:
+            context.load_verify_locations(cadata=authority)
+        except (ssl.SSLError, ValueError):
+            raise Refused("its certificate-authority is not a PEM certificate; copy it again, whole") from None
+    if pair:
+        path = Path(folder, "pair.pem")  # `ssl` takes a key only from a file.
+        path.write_text(pair)
+        try:
+            context.load_cert_chain(path, password="")  # Or OpenSSL would prompt for one.
+        except ssl.SSLError:
+            raise Refused(
+                "its client-certificate and client-key are not a matching pair; "
+                "give both, in PEM and without a passphrase"
+            ) from None
 
 
 def describe(error: Exception) -> str:

@@ -3,92 +3,81 @@
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
+from operator_app.core.errors import ApiError
 from operator_app.kube import failures
-from operator_app.kube.connection import Connection, Pool
+from operator_app.kube.connection import Answer, Connection, NoAnswer
 from operator_app.kube.credentials import Credentials, Identity
-from operator_app.kube.response import Response
+from operator_app.kube.endpoint import Endpoint
 
-_is_target = re.compile(r"/[!-~]*").fullmatch
+_is_target = re.compile(r'/[!"$-~]*').fullmatch  # No "#": libcurl would drop the rest, and address something else.
 
 
 class Transport:
     def __init__(self, credentials: Credentials, user_agent: str, observe: Callable[[str, int], None] | None) -> None:
-        self._credentials = credentials
-        self._user_agent = " ".join(user_agent.split())
-        self._observe = observe
-        self._pool = Pool()
+        self.credentials = credentials
+        self.observe = observe or (lambda method, status: None)
+        # An empty Expect keeps libcurl from waiting for "100 Continue" before a large body.
+        self._headers = (f"User-Agent: {' '.join(user_agent.split())}".encode(), b"Expect:")
+        self._idle: list[Connection] = []  # Needs no lock: `append` and `pop` are atomic.
 
-    def send(
-        self, method: str, target: str, headers: str, body: bytes, timeout: float, *, stream: bool = False
-    ) -> tuple[Connection, Response]:
-        """Return a successful answer, or raise. With `stream`, its connection becomes the caller's."""
+    def send(self, method: str, target: str, headers: list[str], body: bytes, timeout: float) -> Answer:
+        """Return a successful answer, or raise."""
         if not _is_target(target):
             raise ValueError(f"{target!r} is not a path: it must start with '/' and be percent-encoded.")
-        identity = self._credentials.current()
-        connection, response = self._exchange(identity, method, target, headers, body, timeout, stream)
+        identity = self.credentials.current()
+        answer = self._exchange(identity, method, target, headers, body, timeout)
         # A 401 comes before the server acts, so even a write can be repeated.
-        if response.status == 401 and (other := self._credentials.instead_of(identity)):
-            connection, response = self._exchange(other, method, target, headers, body, timeout, stream)
-        if response.status < 300:
-            return connection, response
-        error = failures.refusal(response.status, response.take(), response.header(b"retry-after"))
-        if response.status == 401:
-            mend = self._credentials.problem or "They may have expired, or belong to another cluster."
+        if answer.status == 401 and (other := self.credentials.instead_of(identity)):
+            answer = self._exchange(other, method, target, headers, body, timeout)
+        if answer.status >= 300:
+            raise self.refusal(identity, answer)
+        return answer
+
+    def all_headers(self, identity: Identity, headers: list[str]) -> list[bytes]:
+        return [identity.endpoint.host_header, *identity.headers, *self._headers, *map(str.encode, headers)]
+
+    def refusal(self, identity: Identity, answer: Answer) -> ApiError:
+        error = failures.refusal(*answer)
+        if answer.status == 401:
+            mend = self.credentials.problem or "They may have expired, or belong to another cluster."
             error.args = (f"{error}: {identity.endpoint.url} does not accept our credentials. {mend}",)
-        raise error
+        return error
 
     def close(self) -> None:
-        self._pool.close()
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     def _exchange(
-        self,
-        identity: Identity,
-        method: str,
-        target: str,
-        headers: str,
-        body: bytes,
-        timeout: float,
-        stream: bool,
-    ) -> tuple[Connection, Response]:
-        endpoint = identity.endpoint
-        request = (
-            f"{method} {endpoint.prefix}{target} HTTP/1.1\r\n{endpoint.headers}{identity.headers}"
-            f"User-Agent: {self._user_agent}\r\n{headers}\r\n"
-        ).encode() + body
+        self, identity: Identity, method: str, target: str, headers: list[str], body: bytes, timeout: float
+    ) -> Answer:
+        endpoint, lines = identity.endpoint, self.all_headers(identity, headers)
         deadline = time.monotonic() + timeout
-        pooled = not stream
+        connection = self._take(endpoint)
         while True:
-            connection = None
             try:
-                connection = self._pool.take(endpoint, deadline) if pooled else Connection(endpoint, deadline)
-                response = self._converse(connection, request, deadline, stream)
-            except OSError as error:
-                if self._observe:
-                    self._observe(method, 0)
+                answer = connection.ask(method, target, lines, body, deadline - time.monotonic())
+            except NoAnswer as error:
+                connection.close()
+                self.observe(method, 0)
                 # The server may have closed an idle connection just as we used it. A write may have
                 # been carried out all the same, so only a read is repeated.
-                was_idle = connection is not None and connection.idle_since > 0
-                if method != "GET" or not was_idle or isinstance(error, TimeoutError):
-                    raise failures.unreachable(endpoint, error) from None
-                pooled = False
+                if method != "GET" or not error.stale:
+                    raise failures.unreachable(endpoint, str(error)) from None
+                connection = Connection(endpoint)
+            except BaseException:  # A run's timeout, too: the next request must not read this one's answer.
+                connection.close()
+                raise
             else:
-                if self._observe:
-                    self._observe(method, response.status)
-                return connection, response
+                self._idle.append(connection)
+                self.observe(method, answer.status)
+                return answer
 
-    def _converse(self, connection: Connection, request: bytes, deadline: float, stream: bool) -> Response:
-        try:
-            response = connection.ask(request, deadline)
-            if stream and response.status < 300:
-                return response
-            while not response.complete:
-                connection.read(response, deadline)
-        except BaseException:  # A run's timeout, too: the next request must not read this one's answer.
-            connection.close()
-            raise
-        if response.reusable:
-            self._pool.give_back(connection)
-        else:
-            connection.close()
-        return response
+    def _take(self, endpoint: Endpoint) -> Connection:
+        with suppress(IndexError):
+            while not (connection := self._idle.pop()).serves(endpoint):
+                connection.close()
+            return connection
+        return Connection(endpoint)

@@ -11,7 +11,7 @@ from operator_app.core.kind import Kind
 from operator_app.core.marks import read_mark
 from operator_app.core.selectors import Selector
 from operator_app.core.values import Manifest
-from operator_app.kube.client import Page
+from operator_app.kube.client import ListPage
 from operator_app.kube.resource import Resource
 from operator_app.manager import kube
 from operator_app.reconcile.gateway import Gateway
@@ -245,14 +245,16 @@ class View:
             self.subscriptions.add(reading.subscription)
         return reading
 
-    def _fetch_page(self, resource: Resource, scope: str, selector: Selector, last: Page | None, options: Any) -> Page:
+    def _fetch_page(
+        self, resource: Resource, scope: str, selector: Selector, last: ListPage | None, options: Any
+    ) -> ListPage:
         token = last.token if last else ""
         try:
             return self._gateway.request(
                 lambda: kube().list_page(resource, scope, str(selector), limit=500, token=token, **options)
             )
         except NotFound:
-            return Page([], "", "")
+            return ListPage([], "", "")
 
     def _discover(self, kind: Kind) -> Resource | None:
         resource = _built_in.get(kind)

@@ -1,4 +1,5 @@
 import contextlib
+import http.client
 import select
 import socket
 import threading
@@ -7,7 +8,9 @@ import time
 import orjson
 import yaml
 
+from operator_app.kube.client import Client
 from operator_app.kube.resource import Resource
+from tests.support.proxy import Listener
 
 CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps", True, False, False)
 NAMESPACES = Resource("v1", "Namespace", "namespaces", False, True, False)
@@ -70,11 +73,36 @@ def until(condition, timeout=20):
         time.sleep(0.01)
 
 
+def client_of(sandbox, folder, user=None, **cluster):
+    """A client whose kubeconfig has these cluster fields, spelled with "_" for "-"."""
+    cluster = {name.replace("_", "-"): value for name, value in cluster.items()}
+    return Client(write_kubeconfig(folder / "config", sandbox, user, cluster))
+
+
+class Scripted(Listener):
+    """Answers each request with the same bytes and hangs up, as a broken gateway might."""
+
+    def __init__(self, answer):
+        self.heads = []
+        self.answer = answer
+        super().__init__()
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def _serve(self, client):
+        with client.makefile("rb") as reader:
+            line, headers = reader.readline(), http.client.parse_headers(reader)
+            self.heads.append((line, headers))
+            reader.read(int(headers.get("Content-Length", 0)))
+        client.sendall(self.answer)
+
+
 class Relay:
     """Passes bytes to one loopback port, also as an HTTP or SOCKS proxy, whichever the client speaks."""
 
-    def __init__(self, target_port):
+    def __init__(self, target_port, tls=None):
+        """With `tls`, a server's context, it is an HTTPS proxy."""
         self.target_port = target_port
+        self._tls = tls
         self.greetings = []  # What each connection said to the proxy.
         self.on_answer = "pass"  # Or "swallow", or "cut" (once).
         self._clients = []
@@ -105,9 +133,11 @@ class Relay:
 
     def _serve(self, client):
         server = socket.create_connection(("127.0.0.1", self.target_port))
-        with client, server, contextlib.suppress(OSError):
+        with client, server, contextlib.suppress(OSError), contextlib.ExitStack() as stack:
             for side in (client, server):
                 side.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if self._tls:
+                client = stack.enter_context(self._tls.wrap_socket(client, server_side=True))
             self.greetings.append(self._greet(client))
             while True:
                 source = select.select([client, server], [], [])[0][0]
@@ -127,7 +157,7 @@ class Relay:
             b"\5": [b"\5\2", b"\1\0", b"\5\0\0\1" + bytes(6)],
         }
         heard = b""
-        for reply in replies.get(client.recv(1, socket.MSG_PEEK), []):
+        for reply in replies.get(b"C" if self._tls else client.recv(1, socket.MSG_PEEK), []):
             heard += client.recv(4096)
             client.sendall(reply)
         return heard

@@ -72,6 +72,8 @@ def test_refusals_carry_what_the_server_said(kube, namespace):
     assert huge.value.status == 413
     with pytest.raises(ValueError, match="not a path"):
         kube.request("GET", "/api/a b")
+    with pytest.raises(ValueError, match="not a path"):
+        kube.request("GET", "/api#b")
 
 
 def test_lists_are_paged_and_typed(kube, namespace, monkeypatch):

@@ -2,6 +2,7 @@ import base64
 import json
 import os
 import shutil
+import tempfile
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -11,7 +12,7 @@ import pytest
 from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.kube import credentials, kubeconfig
 from operator_app.kube.client import Client
-from tests.kube.helpers import CONFIG_MAPS, review, until, whoami, write_kubeconfig
+from tests.kube.helpers import CONFIG_MAPS, client_of, review, until, whoami, write_kubeconfig
 
 EXEC_VERSION = "client.authentication.k8s.io/v1"
 
@@ -138,6 +139,9 @@ def test_a_plugin_that_hangs_is_given_up(sandbox, tmp_path, monkeypatch):
         ({"client-certificate-data": "s3cret"}, {}, "not valid base64"),
         ({"exec": {"apiVersion": EXEC_VERSION, "command": "./gone", "installHint": "get it"}}, {}, "get it"),
         ({"token": "s3cret"}, {"server": "127.0.0.1:6443"}, "not a URL"),
+        ({"token": "s3cret"}, {"tls-server-name": "a/b"}, "not a host name"),
+        ({"token": "s3cret"}, {"certificate-authority-data": "czNjcmV0"}, "not a PEM certificate"),
+        ({"token": "t"}, {"proxy-url": "ftp://me:s3cret@127.0.0.1"}, "proxy-url cannot be used"),
     ],
 )
 def test_unusable_credentials_are_explained_but_not_shown(sandbox, tmp_path, user, cluster, message):
@@ -160,8 +164,42 @@ def test_skipping_verification_and_impersonation(sandbox, tmp_path):
     assert (found["username"], found["groups"][0]) == ("ada", "crew")
 
 
-@pytest.mark.parametrize(("scheme", "proof"), [("http", base64.b64encode(b"me:p@ss")), ("socks5", b"\4p@ss")])
-def test_proxy_url_is_used_with_its_login(sandbox, relay, tmp_path, scheme, proof):
-    cluster = {"proxy-url": f"{scheme}://me:p%40ss@127.0.0.1:{relay.port}"}
-    assert whoami(Client(write_kubeconfig(tmp_path / "config", sandbox, cluster=cluster))) == "admin"
-    assert proof in relay.greetings[0]
+def test_tls_server_name_is_trusted_in_place_of_the_host(sandbox, tmp_path):
+    server = sandbox.api_url.replace("127.0.0.1", "[::ffff:127.0.0.1]")  # Loopback, but not in the certificate.
+    with pytest.raises(ApiError, match="not trusted"):
+        whoami(client_of(sandbox, tmp_path, server=server))
+    assert whoami(client_of(sandbox, tmp_path, server=server, tls_server_name="localhost")) == "admin"
+
+
+def test_the_system_authorities_count_only_where_the_kubeconfig_has_none(sandbox, tmp_path, monkeypatch):
+    with pytest.raises(ApiError, match="not trusted"):
+        whoami(client_of(sandbox, tmp_path, certificate_authority=None))
+    monkeypatch.setenv("SSL_CERT_FILE", str(sandbox.ca_file))
+    assert whoami(client_of(sandbox, tmp_path, certificate_authority=None)) == "admin"
+    unrelated, _ = sandbox.issue_certificate("ada")
+    with pytest.raises(ApiError, match="not trusted"):
+        whoami(client_of(sandbox, tmp_path, certificate_authority=str(unrelated)))
+
+
+def test_a_key_is_not_left_on_disk_and_a_wrong_one_is_named(sandbox, tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    certificate, key = (base64.b64encode(file.read_bytes()).decode() for file in sandbox.issue_certificate("ada"))
+    client = client_of(sandbox, tmp_path, {"client-certificate-data": certificate, "client-key-data": key})
+    assert whoami(client) == "ada"
+    user = {"client-certificate-data": certificate, "client-key": str(sandbox.issue_certificate("bo")[1])}
+    with pytest.raises(ConfigurationError, match="not a matching pair"):
+        whoami(client_of(sandbox, tmp_path, user))
+    assert list(temporary.iterdir()) == []
+
+
+def test_a_watch_that_gets_a_401_opens_with_the_new_token(sandbox, namespace, tmp_path, monkeypatch):
+    monkeypatch.setattr(credentials, "CHECK_EVERY", 3600)
+    (tmp_path / "token").write_text("revoked")
+    client = client_of(sandbox, tmp_path, {"tokenFile": "token"})
+    with pytest.raises(ApiError, match="does not accept our credentials"):
+        client.watch(CONFIG_MAPS, namespace, "", "", 60)
+    (tmp_path / "token").write_text(sandbox.admin_token)
+    with client.watch(CONFIG_MAPS, namespace, "", "", 60) as watch:
+        assert watch.opened

@@ -4,7 +4,6 @@ import yaml
 from operator_app.core.errors import ConfigurationError
 from operator_app.kube.client import Client
 from operator_app.kube.kubeconfig import locate, select
-from operator_app.kube.proxy import choose_proxy
 from tests.kube.helpers import kubeconfig
 
 SERVER = "https://127.0.0.1:6443"
@@ -68,25 +67,3 @@ def test_a_bad_kubeconfig_gets_one_sentence(tmp_path, text, message):
     assert str(tmp_path) in str(error.value)
     assert "s3cret" not in str(error.value)
     assert "\n" not in str(error.value)
-
-
-@pytest.mark.parametrize(
-    ("host", "no_proxy", "proxied"),
-    [
-        ("api.example.com", "", True),
-        ("127.0.0.1", "", False),
-        ("::1", "", False),
-        ("localhost", "", False),
-        ("api.example.com", "other, .Example.com,", False),
-        ("api.example.com", "example.com:443", False),
-        ("api.example.com", "example.com:80,ample.com", True),
-        ("api.example.com", "*", False),
-        ("192.0.2.1", "192.0.2.0/24", False),
-        ("192.0.2.1", "2.1,::/0", True),
-    ],
-)
-def test_which_hosts_go_through_the_proxy_of_the_environment(monkeypatch, host, no_proxy, proxied):
-    monkeypatch.setenv("HTTPS_PROXY", "127.0.0.1:3128")
-    monkeypatch.setenv("NO_PROXY", no_proxy)
-    monkeypatch.delenv("no_proxy", raising=False)
-    assert (choose_proxy(None, "https", host, 443) is not None) == proxied

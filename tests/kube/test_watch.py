@@ -1,10 +1,12 @@
+import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from operator_app.core.errors import ApiError
 from operator_app.kube import client as client_module
-from operator_app.kube import watch as watch_module
+from operator_app.kube import stream
 from operator_app.kube.client import Client
 from operator_app.kube.manifests import install, load_manifests
 from tests.kube.helpers import CONFIG_MAPS, WIDGETS, config_map, until, write_kubeconfig
@@ -24,7 +26,7 @@ def names(batch):
 
 
 def test_a_burst_comes_in_bounded_batches_and_the_stream_ends(kube, namespace, version, monkeypatch):
-    monkeypatch.setattr(watch_module, "BATCH_EVENTS", 10)
+    monkeypatch.setattr(stream, "BATCH_EVENTS", 10)
     expected = [f"c{number}" for number in range(25)]
     with kube.watch(CONFIG_MAPS, namespace, "", version, 2) as watch:
         for name in expected:
@@ -67,9 +69,25 @@ def test_a_refusal_is_raised_on_opening(kube, version):
 def test_close_from_another_thread_ends_the_iteration(kube, namespace, version):
     with ThreadPoolExecutor(1) as threads, kube.watch(CONFIG_MAPS, namespace, "", version, 300) as watch:
         reader = threads.submit(list, watch)
-        until(lambda: watch._reading)
+        until(lambda: watch._group._lock.locked())
         watch.close()
         reader.result(timeout=5)
+        assert watch.closed
+
+
+def test_close_from_a_signal_handler_ends_the_iteration(kube, namespace, version):
+    with ThreadPoolExecutor(1) as threads, kube.watch(CONFIG_MAPS, namespace, "", version, 300) as watch:
+
+        def interrupt():
+            until(watch._group._lock.locked)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+
+        before = signal.signal(signal.SIGUSR1, lambda *_: watch.close())
+        try:
+            threads.submit(interrupt)
+            list(watch)
+        finally:
+            signal.signal(signal.SIGUSR1, before)
         assert watch.closed
 
 

@@ -1,0 +1,101 @@
+import resource
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+
+from operator_app.core.errors import ApiError
+from operator_app.kube import stream
+from operator_app.kube.watch import WatchGroup
+from tests.kube.helpers import CONFIG_MAPS, config_map, until
+
+
+@pytest.fixture
+def group():
+    with WatchGroup() as made:
+        yield made
+
+
+@pytest.fixture
+def watch(kube, namespace):
+    version = kube.list_all(CONFIG_MAPS, namespace)[1]
+    return lambda group, selector="", seconds=300: kube.watch(
+        CONFIG_MAPS, namespace, selector, version, seconds, group=group
+    )
+
+
+@pytest.fixture
+def many_files():
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(before[0], 4096), before[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_NOFILE, before)
+
+
+def create(kube, namespace, name, labels=None, **data):
+    kube.create(CONFIG_MAPS, namespace, config_map(name, labels, **data), manager="test")
+
+
+def names(batch):
+    return [event["object"]["metadata"]["name"] for event in batch if event["type"] != "BOOKMARK"]
+
+
+def test_three_threads_serve_1200_watches(kube, namespace, watch, many_files):
+    seen = {}
+
+    def serve(group):
+        while ready := group.wait():
+            for one in ready:
+                seen.setdefault(one, []).extend(names(one.read()))
+
+    with ThreadPoolExecutor(3) as threads, ExitStack() as stack:
+        groups = [stack.enter_context(WatchGroup()) for _ in range(3)]
+        serving = [threads.submit(serve, group) for group in groups]
+        expected = {watch(groups[number % 3], f"n={number % 10}"): [f"c{number % 10}"] for number in range(1200)}
+        until(lambda: len(seen) == 1200, timeout=120)
+        for number in range(10):
+            create(kube, namespace, f"c{number}", {"n": str(number)})
+        until(lambda: seen == expected)
+        assert kube.get(CONFIG_MAPS, namespace, "c0")  # Requests work with this many open files, too.
+    assert [thread.result() for thread in serving] == [None] * 3
+    assert all(one.closed for one in expected)
+
+
+def test_a_watch_that_is_not_read_stops_receiving_and_loses_nothing(kube, namespace, group, watch, monkeypatch):
+    monkeypatch.setattr(stream, "BATCH_BYTES", 100_000)
+    unread, other = watch(group), watch(group)
+    expected, seen = [f"c{number}" for number in range(30)], []
+    for name in expected:
+        create(kube, namespace, name, k="x" * 60_000)
+        while name not in seen:
+            group.wait()
+            seen += names(other.read())
+    assert unread not in group.wait(0)
+    seen = names(unread.read())
+    assert seen == expected[:2]
+    while len(seen) < len(expected):
+        if unread in group.wait():
+            seen += names(unread.read())
+    assert seen == expected
+
+
+def test_each_watch_of_a_group_ends_by_itself(kube, namespace, group, watch):
+    refused, brief, closed, lasting = watch(group, "a b c"), watch(group, seconds=1), watch(group), watch(group)
+    errors = {}
+    while not (refused.ended and brief.ended):
+        for one in group.wait():
+            try:
+                one.read()
+            except ApiError as error:
+                errors[one] = error.status
+    assert errors == {refused: 400}
+    closed.close()
+    create(kube, namespace, "a")
+    while not (found := {one: batch for one in group.wait() if (batch := names(one.read()))}):
+        pass
+    assert found == {lasting: ["a"]}
+    with pytest.raises(TypeError, match="shared group"):
+        list(lasting)
+    group.close()
+    with pytest.raises(ValueError, match="closed"):
+        watch(group)
