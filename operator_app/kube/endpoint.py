@@ -13,7 +13,7 @@ from operator_app.kube.kubeconfig import Selection
 from operator_app.kube.proxy import Proxy, choose_proxy
 
 _COMMON_OPTIONS = {
-    # HTTP/2 costs both sides more CPU, and libcurl would buffer megabytes for each watch that is not read.
+    # HTTP/2 costs both sides more CPU. So does gzip, which is therefore not asked for.
     pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
     pycurl.NOSIGNAL: True,
     pycurl.PATH_AS_IS: True,

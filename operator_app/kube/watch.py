@@ -20,7 +20,7 @@ import pycurl
 from operator_app.kube.multi import Multi
 from operator_app.kube.stream import Stream
 
-MAX_OPENING = 32  # Thousands of TLS handshakes at once would all time out.
+MAX_OPENING = 32  # Without HTTP/2 each needs a TLS handshake, and thousands at once would all time out.
 MAX_STEPS = 200  # So that `wait` returns even while events keep coming.
 
 
@@ -98,7 +98,10 @@ class Watch:
 
 
 class WatchGroup:
-    """Any thread may pass it to `Client.watch`. One thread calls `wait`, and `read` on the watches that it returns."""
+    """Any thread may pass it to `Client.watch`. One thread calls `wait`, and `read` on the watches that it returns.
+
+    Its watches share HTTP/2 connections where the server offers that. If one times out, so do all on its connection.
+    """
 
     def __init__(self) -> None:
         pipe = os.pipe()
@@ -134,7 +137,7 @@ class WatchGroup:
     def wait(self, timeout: float | None = None) -> list[Watch]:
         """The watches that have opened, have events, or are over. Empty after `timeout`, or once the group is closed.
 
-        A watch that is left unread stops receiving when it holds a batch, and holds up no other.
+        A watch that is left unread holds up no other. It stops receiving at one batch, plus HTTP/2's 10 MiB window.
         """
         if self.closed:
             return []
@@ -212,7 +215,8 @@ class WatchGroup:
         while self._to_start and len(self._opening) < MAX_OPENING:
             watch = self._to_start.popleft()
             if not watch.closed:
-                curl = self._handles[watch] = watch._stream.start(partial(self._received.add, watch))
+                curl = watch._stream.start(partial(self._received.add, watch), multiplex=not watch._alone)
+                self._handles[watch] = curl
                 self._watches[curl] = watch
                 self._opening.add(watch)
                 self._next_deadline = min(self._next_deadline, watch._stream.deadline)
@@ -243,8 +247,14 @@ class WatchGroup:
 
     def _fail_silent(self) -> None:
         now = time.monotonic()
-        for watch in [watch for watch in self._handles if watch._stream.deadline <= now]:
-            self._finish(watch, pycurl.E_OPERATION_TIMEDOUT, "")
+        ports = {watch: curl.getinfo(pycurl.LOCAL_PORT) for watch, curl in self._handles.items()}
+        silent = {watch for watch in ports if watch._stream.deadline <= now}
+        # Their connections may be dead. While any watch stays on one, libcurl puts new watches there too.
+        dead = {ports[watch] for watch in silent if ports[watch] > 0}
+        for watch, port in ports.items():
+            if watch in silent or port in dead:
+                self._handles[watch].setopt(pycurl.FORBID_REUSE, True)
+                self._finish(watch, pycurl.E_OPERATION_TIMEDOUT, "")
         self._next_deadline = min((watch._stream.deadline for watch in self._handles), default=math.inf)
 
     def _finish(self, watch: Watch, code: int, message: str) -> None:

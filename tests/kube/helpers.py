@@ -106,6 +106,7 @@ class Relay:
         self.greetings = []  # What each connection said to the proxy.
         self.on_answer = "pass"  # Or "swallow", or "cut" (once).
         self._clients = []
+        self._silenced = set()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
 
@@ -123,6 +124,10 @@ class Relay:
         for client in self._clients:
             with contextlib.suppress(OSError):
                 client.shutdown(socket.SHUT_RDWR)
+
+    def silence(self):
+        """Swallow the answers on the connections that are open now."""
+        self._silenced = set(self._clients)
 
     def _accept(self):
         with contextlib.suppress(OSError):
@@ -145,6 +150,8 @@ class Relay:
                     return
                 if source is client:
                     server.sendall(data)
+                elif client in self._silenced:
+                    continue
                 elif self.on_answer == "pass":
                     client.sendall(data)
                 elif self.on_answer == "cut":

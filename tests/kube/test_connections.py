@@ -1,9 +1,12 @@
 """Kept connections under faults, forks, timeouts and gevent."""
 
 import ctypes
+import os
+import resource
 import subprocess
 import sys
 import threading
+from contextlib import ExitStack
 
 import pytest
 
@@ -76,6 +79,16 @@ def test_a_timeout_at_any_point_of_a_request_reaches_the_run_and_spoils_no_other
         thread.join(10)
         assert kube.get(CONFIG_MAPS, namespace, "b")["metadata"]["name"] == "b"
     assert outcomes == [TimedOut] * 100
+
+
+def test_a_process_with_more_files_than_select_takes_can_connect(sandbox):
+    with ExitStack() as stack:
+        limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], 2048), limits[1]))
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        for _ in range(1024):
+            stack.enter_context(open(os.devnull))
+        assert whoami(Client(str(sandbox.kubeconfig))) == "admin"
 
 
 FORKING = """

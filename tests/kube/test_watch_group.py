@@ -1,13 +1,13 @@
-import resource
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
 
 from operator_app.core.errors import ApiError
+from operator_app.kube import client as client_module
 from operator_app.kube import stream
 from operator_app.kube.watch import WatchGroup
-from tests.kube.helpers import CONFIG_MAPS, config_map, until
+from tests.kube.helpers import CONFIG_MAPS, client_of, config_map, until
 
 
 @pytest.fixture
@@ -19,17 +19,11 @@ def group():
 @pytest.fixture
 def watch(kube, namespace):
     version = kube.list_all(CONFIG_MAPS, namespace)[1]
-    return lambda group, selector="", seconds=300: kube.watch(
-        CONFIG_MAPS, namespace, selector, version, seconds, group=group
-    )
 
+    def start(group, selector="", seconds=300, client=kube):
+        return client.watch(CONFIG_MAPS, namespace, selector, version, seconds, group=group)
 
-@pytest.fixture
-def many_files():
-    before = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(before[0], 4096), before[1]))
-    yield
-    resource.setrlimit(resource.RLIMIT_NOFILE, before)
+    return start
 
 
 def create(kube, namespace, name, labels=None, **data):
@@ -40,7 +34,7 @@ def names(batch):
     return [event["object"]["metadata"]["name"] for event in batch if event["type"] != "BOOKMARK"]
 
 
-def test_three_threads_serve_1200_watches(kube, namespace, watch, many_files):
+def test_three_threads_serve_1200_watches(kube, namespace, watch):
     seen = {}
 
     def serve(group):
@@ -56,7 +50,6 @@ def test_three_threads_serve_1200_watches(kube, namespace, watch, many_files):
         for number in range(10):
             create(kube, namespace, f"c{number}", {"n": str(number)})
         until(lambda: seen == expected)
-        assert kube.get(CONFIG_MAPS, namespace, "c0")  # Requests work with this many open files, too.
     assert [thread.result() for thread in serving] == [None] * 3
     assert all(one.closed for one in expected)
 
@@ -99,3 +92,19 @@ def test_each_watch_of_a_group_ends_by_itself(kube, namespace, group, watch):
     group.close()
     with pytest.raises(ValueError, match="closed"):
         watch(group)
+
+
+def test_watches_share_a_connection_and_leave_it_once_it_is_silent(sandbox, relay, group, watch, tmp_path, monkeypatch):
+    client = client_of(sandbox, tmp_path, server=f"https://127.0.0.1:{relay.port}")
+    monkeypatch.setattr(client_module, "WATCH_GRACE", 0.5)
+    watches = [watch(group, seconds=seconds, client=client) for seconds in (300, 300, 2)]
+    while not all(one.opened for one in watches):
+        group.wait()
+    assert len(relay.greetings) == 1
+    relay.silence()
+    assert set(group.wait()) == set(watches)
+    for one in watches:
+        with pytest.raises(ApiError, match="timed out"):
+            one.read()
+    again = watch(group, client=client)
+    assert (group.wait(), again.opened) == ([again], True)
