@@ -23,6 +23,27 @@ def test_lists_are_unpacked():
         assert load_manifests(text) == [OBJECT]
 
 
+@pytest.mark.parametrize("ensure_ascii", [True, False])
+@pytest.mark.parametrize("indent", [None, "\t"])
+def test_json_means_what_it_means_to_a_json_parser(ensure_ascii, indent):
+    spec = {"text": "a/b 😀 \x7f \x85 \u2028 \t\\", "y": ["no", 1e-7, 1e22, -0.5, None, True], "big": "1e3", "<<": {}}
+    text = json.dumps(OBJECT | {"spec": spec}, ensure_ascii=ensure_ascii, indent=indent)
+    text = text.replace("/", "\\/").replace('"1e3"', "1e3")
+    assert load_manifests(text.encode()) == [json.loads(text)]
+
+
+def test_a_tab_is_a_space_except_in_indentation_and_values():
+    spec = "spec:\t# why\n  a:\tone\ttwo\t\n    \tthree\n  b: |\t\n    \tall:\n    \t\tmake\n  c: [1,\t2]\n"
+    assert load_manifests(TEXT + spec)[0]["spec"] == {"a": "one\ttwo three", "b": "\tall:\n\t\tmake\n", "c": [1, 2]}
+
+
+def test_booleans_numbers_and_keys_mean_what_they_mean_to_kubectl():
+    spec = "{on: [y, N, Off, yEs], 0x10: [1e3, 1_000, 0b11, 089, -.5, 2.0, 1.2.3, 500m], 'y': ~}"
+    assert json.dumps(load_manifests(f"{TEXT}spec: {spec}")[0]["spec"]) == (
+        '{"true": [true, false, false, "yEs"], "16": [1000, 1000, 3, 89, -0.5, 2, "1.2.3", "500m"], "y": null}'
+    )
+
+
 def test_scalars_mean_what_they_mean_to_kubectl():
     spec = "{day: 2026-01-02, at: 2026-01-02T03:04:05Z, time: 12:30, op: =, 80: x, modes: [0644, 0o644]}"
     [manifest] = load_manifests(f"{TEXT}spec: &s {spec}\ncopy: {{<<: *s, op: other}}")
@@ -40,13 +61,16 @@ def test_scalars_mean_what_they_mean_to_kubectl():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (TEXT.replace("  name", "\tname").encode(), "line 4: .*tab"),
-        (TEXT.replace(": v1", ":\xa0v1").encode(), "line 2: the line before has a no-break space"),
+        (TEXT.replace("  name", "\tname").encode(), r"line 4: .*character '\\t'"),
+        (TEXT.replace(": v1", ":\xa0v1").encode(), "line 2: this is not valid YAML"),
         ((TEXT + TEXT).encode(), 'line 9: .*missing "---"'),
         (TEXT.encode("latin-1"), "line 7: .*UTF-8"),
         (f"{TEXT}---\nkind: Secret".encode(), "line 10: .*no apiVersion"),
         (TEXT.replace("name: a", "name: 7").encode(), "line 1: .*metadata.name"),
         (TEXT.replace("name: a", "name: {{ x }}").encode(), "line 4: .*template"),
+        (TEXT.replace("two", "\0").encode("utf-16"), "line 8: .*control character"),
+        (TEXT.replace("name: a", r'name: "\ud83d"').encode(), "line 4: .*half of a pair"),
+        (TEXT.replace("name: a", "name: .inf").encode(), "line 4: .*not a number"),
         (b"words", "line 1: expected an object"),
         (None, "cannot be read"),
     ],
