@@ -131,6 +131,15 @@ def test_snippets_parse_and_use_only_what_ctx_has(name):
     assert set(re.findall(r"\bctx\.(\w+)", page(f"docs/{name}.md"))) <= public(Context)
 
 
+def test_every_guarantee_names_tests_that_exist():
+    guarantees = page("docs/guarantees.md").split("\n## ")[1:]
+    assert guarantees
+    for guarantee in guarantees:
+        files = re.findall(r"`(.*?)`", guarantee.partition("\nTests: ")[2])
+        assert files, guarantee.partition("\n")[0]
+        assert not [file for file in files if not (ROOT / "tests" / file).is_file()]
+
+
 def test_every_link_of_the_manual_leads_somewhere():
     def anchors(path):
         headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
