@@ -1,10 +1,10 @@
-# The operator outside the cluster that KUBECONFIG names. See docs/deploying.md.
+# Runs the operator outside the cluster, which it reaches through KUBECONFIG. See docs/deploying.md.
 name: django-kube-operator
 
 x-environment: &environment
   SECRET_KEY: ${SECRET_KEY:?set it to the output of openssl rand -hex 32}
   DATABASE_URL: postgres://operator@postgres:5432/operator
-  # Apart from the URL, where it would need percent-encoding.
+  # The password is not in DATABASE_URL, because there it would need percent-encoding.
   PGPASSWORD: ${POSTGRES_PASSWORD:?set it to the output of openssl rand -hex 32}
   REDIS_URL: redis://redis:6379/0
   ALLOWED_HOSTS: ${ALLOWED_HOSTS:-}
@@ -36,7 +36,7 @@ x-server: &server
 
 x-cluster-client: &cluster-client
   <<: *server
-  # A kubeconfig is usually readable by its owner alone.
+  # A kubeconfig is usually readable only by its owner, so run as that user.
   user: ${KUBECONFIG_OWNER:-1000}:65532
   environment:
     <<: *environment
@@ -72,7 +72,7 @@ services:
 
   redis:
     image: redis:8-alpine
-    # It holds only what can be rebuilt.
+    # Persistence is off, because the operator can rebuild everything in Redis.
     command: [redis-server, --save, "", --maxmemory-policy, noeviction]
     restart: unless-stopped
     healthcheck:
@@ -87,7 +87,8 @@ services:
     volumes: ["postgres:/var/lib/postgresql/data"]
     restart: unless-stopped
     healthcheck:
-      # Over TCP, since the server that initialises the database listens on a socket only.
+      # Check over TCP, so that the temporary server that initialises the database does not count as ready.
+      # That server listens only on a Unix socket.
       test: [CMD, pg_isready, --host=127.0.0.1, --username=operator]
       interval: 5s
 

@@ -1,1 +1,1 @@
-"""Whole operators, each a package with `operators.py`, `sample.yaml` and, if it has one, `crd.yaml`."""
+"""Complete operators. Each is a package with `operators.py`, `sample.yaml` and, if it needs a CRD, `crd.yaml`."""

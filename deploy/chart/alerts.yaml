@@ -1,4 +1,5 @@
-# $release stands for the labels of this release's web pods. They all report the same numbers, so rules drop the pod.
+# The chart replaces $release with the labels of this Helm release's web pods.
+# All those pods report the same numbers, so the rules take the max over them.
 groups:
   - name: django-kube-operator
     rules:
@@ -7,7 +8,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: No metrics arrive, so no other alert can fire. Check the web pods, their database and the token.
+          summary: No metrics are being scraped, so no other alert can fire. Check the web pods, their database and the metrics token.
       - alert: OperatorRedisDown
         expr: max by (namespace, service) (operator_redis_up{$release}) == 0
         for: 2m
@@ -25,13 +26,13 @@ groups:
         for: 10m
         labels: {severity: critical}
         annotations:
-          summary: Controller {{ $labels.controller }} cannot run. The admin names the source that holds it.
+          summary: Controller {{ $labels.controller }} cannot run. The admin names the source that blocks it.
       - alert: OperatorSourceFailing
         expr: max by (namespace, service, controller, source) (operator_source_state{$release, state="failing"}) == 1
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: Source {{ $labels.source }} of {{ $labels.controller }} cannot sync. The admin has its error.
+          summary: Source {{ $labels.source }} of {{ $labels.controller }} cannot sync. The admin shows the error.
       - alert: OperatorSourceLeftOff
         expr: max by (namespace, service, controller, source) (operator_source_enabled{$release}) == 0
         for: 12h
@@ -45,7 +46,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: Objects of {{ $labels.controller }} wait over five minutes for a worker.
+          summary: Objects of {{ $labels.controller }} have been waiting over five minutes for a worker.
       - alert: OperatorObjectsFailing
         expr: max by (namespace, service, controller, state) (operator_objects{$release, state=~"retrying|stalled"}) > 0
         for: 30m
@@ -57,9 +58,9 @@ groups:
         for: 20m
         labels: {severity: warning}
         annotations:
-          summary: Workers keep dying in runs of {{ $labels.controller }}. Check their memory limit.
+          summary: Workers keep dying during runs of {{ $labels.controller }}. Check the workers' memory limit.
       - alert: OperatorFighting
         expr: max by (namespace, service, controller) (increase(operator_fights_total{$release}[30m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: Another writer keeps undoing what {{ $labels.controller }} writes. The admin names it.
+          summary: Another writer keeps undoing what {{ $labels.controller }} writes. The admin names that writer.

@@ -1,25 +1,28 @@
 image:
   repository: django-kube-operator
-  # Empty means the chart's appVersion. Give each build its own tag, or its digest: the revision follows it.
+  # Empty means the chart's appVersion. Give each build its own tag, or set its digest,
+  # because OPERATOR_REVISION is derived from the image reference.
   tag: ""
   digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# A Secret that you create first, with SECRET_KEY, DATABASE_URL, REDIS_URL and any variables of your own.
-# Empty means the release's name.
+# A Secret that you create before installing, with SECRET_KEY, DATABASE_URL, REDIS_URL and any variables of your own.
+# Empty means the name of the Helm release.
 secretName: ""
 
 operator:
+  # Modules to import in addition to each installed app's operators.py.
   modules: []
-  # Empty means all of them.
+  # The namespaces to watch. Empty means all namespaces.
   namespaces: []
-  # Of the keys in Redis. Empty means NAMESPACE.RELEASE.
+  # The prefix of the keys in Redis. Empty means NAMESPACE.RELEASE.
   prefix: ""
+  # The most requests a second that all workers together send to the API server. 0 means no limit.
   apiQps: 100
   logFormat: json
 
-# Further variables for every container, written as in a Pod.
+# More environment variables for every container, in the format of a container's `env`.
 env: []
 
 # The output of `python manage.py rbac --format values`.
@@ -28,7 +31,7 @@ rbac:
   clusterRules: []
 serviceAccountAnnotations: {}
 
-# An empty `command` means the usual one, for a project whose package is named `config`.
+# For informer, worker and web, an empty `command` means the default, which expects a project package named `config`.
 informer:
   replicas: 2
   command: []
@@ -42,7 +45,7 @@ worker:
   command: []
   pool: threads
   concurrency: 8
-  # Longer than your controllers' longest `timeout`, so that runs finish.
+  # Keep this longer than your controllers' longest `timeout`, so that runs can finish when a worker stops.
   gracePeriodSeconds: 150
   resources:
     requests: {cpu: 100m, memory: 128Mi}
@@ -51,9 +54,9 @@ worker:
 web:
   replicas: 1
   command: []
-  # The names that your Ingress or gateway serves it under.
+  # The host names under which your Ingress or gateway serves the web pods.
   hosts: []
-  # Redirects to HTTPS, going by X-Forwarded-Proto. Turn it off to use `kubectl port-forward`.
+  # Redirects to HTTPS unless X-Forwarded-Proto is https. Turn it off to use `kubectl port-forward`.
   https: true
   gracePeriodSeconds: 30
   resources:
@@ -70,19 +73,20 @@ disruptionBudget:
   enabled: true
   maxUnavailable: 1
 
-# Of the workers, by the depth of the queue. It needs an external metrics adapter.
+# Scales the workers by the number of queued objects. This needs an external metrics adapter.
 autoscaling:
   enabled: false
   minReplicas: 2
   maxReplicas: 10
   queuedPerWorker: 50
 
-# For the Prometheus operator.
+# Adds a ServiceMonitor and alert rules, for the Prometheus operator.
 monitoring:
   enabled: false
   labels: {}
   interval: 30s
-  # Holds, under the key `token`, the REST token of an account that may read /metrics. Empty means RELEASE-metrics.
+  # A Secret whose key `token` holds the REST token of an account that may read /metrics.
+  # Empty means RELEASE-metrics.
   tokenSecretName: ""
   alerts: true
 

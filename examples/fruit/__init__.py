@@ -1,1 +1,1 @@
-"""Two resources that fight over one ConfigMap key, to show how a fight is held back and named."""
+"""Two resources that fight over one ConfigMap key, to show how the framework slows and reports a fight."""

@@ -29,7 +29,7 @@ spec:
                   type: string
                   maxLength: 253
                   pattern: "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"
-                  description: The ConfigMap whose key `fruit` is to hold this resource's name.
+                  description: The name of a ConfigMap. The operator writes this Fruit's name to its key `fruit`.
             status:
               type: object
               x-kubernetes-preserve-unknown-fields: true

@@ -1,6 +1,7 @@
-"""Each Fruit wants to be the one in its bowl, so two that share a bowl undo each other's writes without end.
+"""Each Fruit writes its name into a ConfigMap, its bowl. Two Fruits that share a bowl keep undoing each other's writes.
 
-The mistake is on purpose. Apply sample.yaml and ask `manage.py why fruit default/apple`; delete either Fruit to end it.
+The mistake is deliberate. Apply sample.yaml and run `manage.py why fruit default/apple` to see the fight.
+Delete either Fruit to end it.
 """
 
 from operator_app import Context, Controller, Kind, Manifest, Waiting

@@ -1,4 +1,4 @@
-"""MySQL is an event source: a schema dropped by hand comes back, and a crash never creates one twice."""
+"""Polls MySQL as an external source. A dropped schema is created again, and a crash never creates one twice."""
 
 import secrets
 from base64 import b64decode
@@ -43,10 +43,10 @@ def cleanup(resource: Manifest, ctx: Context) -> None:
 
 
 def mysql_name(resource: Manifest) -> str:
-    """The name of the schema and of its user, which is also the proof of whose they are.
+    """The name of the schema and of its user. It contains part of the resource's uid, which shows who owns them.
 
-    A record written before or after CREATE could be cut off from it by a crash. The uid in the name cannot, and no
-    other resource has it. The name fits a user's 32 characters, and has no `_` or `%`, the wildcards of GRANT.
+    A separate record of ownership could be lost in a crash between CREATE and writing the record. The name fits
+    MySQL's limit of 32 characters for a user, and contains no `_` or `%`, which are wildcards in GRANT.
     """
     metadata = resource["metadata"]
     return f"{metadata['name'][:15]}-{metadata['uid'].replace('-', '')[-16:]}"
@@ -62,17 +62,17 @@ def ensure_schema(ctx: Context, name: str, encoding: str) -> None:
         if error.args[0] == UNKNOWN_CHARACTER_SET:
             raise Terminal(f"MySQL has no encoding {encoding!r}; set spec.encoding to one such as utf8mb4.") from None
         raise
-    ctx.requeue(1)  # If it were dropped before the next poll, no poll would see a change.
+    ctx.requeue(1)  # Check again: if the schema is dropped before the next poll, that poll sees no change.
 
 
 def ensure_user(ctx: Context, name: str) -> None:
-    # The password is in the Secret before MySQL hears of it, so no crash can lose it.
+    # Store the password in the Secret before setting it in MySQL, so that a crash cannot lose it.
     stored = (ctx.get(Secret, ctx.name) or {}).get("data", {}).get("MYSQL_PASSWORD")
     password = b64decode(stored).decode() if stored else secrets.token_urlsafe(24)
     login = {"MYSQL_DATABASE": name, "MYSQL_USERNAME": name, "MYSQL_PASSWORD": password}
     secret = ctx.apply({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": ctx.name}, "stringData": login})
 
-    # The user's comment is written last, and says which version of the Secret it matches.
+    # The MySQL user's comment is written last. It records which version of the Secret the user's password matches.
     comment, version = ctx.get(users, name), secret["metadata"]["resourceVersion"]
     if comment is None:
         sql(f"CREATE USER {quoted(name)} IDENTIFIED BY %s", password)

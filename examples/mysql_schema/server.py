@@ -8,7 +8,7 @@ import pymysql
 
 
 def sql(statement: str, *values: str) -> Any:
-    """Run one statement and return its rows. The driver quotes `values`; names go through `quoted`."""
+    """Run one statement and return its rows. The driver quotes `values`; quote identifiers with `quoted`."""
     url = urlsplit(os.environ.get("MYSQL_URL", ""))
     if not url.hostname:
         raise RuntimeError("MYSQL_URL names no server; set it to mysql://user:password@host:port.")

@@ -1,6 +1,6 @@
 """A Secret labelled `replicator.example.com/to: X` is copied into each Namespace labelled `.../receives: X`.
 
-Deleting the Secret deletes its copies. Taking its label off only stops the copying: they stay as they are.
+Deleting the Secret deletes its copies. Removing its label only stops the copying, and the existing copies stay.
 """
 
 from operator_app import Context, Controller, Kind, Manifest, NotOwned
@@ -30,6 +30,6 @@ def reconcile(secret: Manifest, ctx: Context) -> None:
         }
         try:
             ctx.apply(copy)
-        except NotOwned as taken:  # One namespace's own Secret must not hold up the others.
+        except NotOwned as taken:  # An unrelated Secret with this name must not block the other namespaces.
             ctx.event("NameTaken", str(taken), warning=True)
-            ctx.requeue(60)  # That Secret is outside the selectors, so no event will tell when it has gone.
+            ctx.requeue(60)  # That Secret does not match the selectors, so its deletion will not wake this primary.

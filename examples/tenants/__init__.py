@@ -1,1 +1,1 @@
-"""Rows of a Django model drive the cluster: edit a Tenant in the admin, and its Workspaces follow."""
+"""Uses the rows of a Django model as a source: editing a Tenant in the admin updates its Workspaces."""

@@ -17,14 +17,14 @@ def tenants_by_slug() -> dict[str, Any]:
     return {row["slug"]: row for row in Tenant.objects.values("slug", "name", "plan", "suspended")}
 
 
-# The poll catches what sends no signal, such as QuerySet.update() or plain SQL.
+# The periodic poll picks up changes that send no signal, such as QuerySet.update() or plain SQL.
 tenants = Polling("tenants", tenants_by_slug, every=300)
 workspaces = Controller("workspaces", Workspace, owns=[ConfigMap, ResourceQuota], uses=[tenants])
 
 
 @receiver([post_save, post_delete], sender=Tenant)
 def tenant_changed(**_: Any) -> None:
-    tenants.refresh()  # It waits for the commit.
+    tenants.refresh()  # Inside a transaction, the poll is requested after the commit.
 
 
 @workspaces.reconcile
@@ -32,7 +32,7 @@ def reconcile(workspace: Manifest, ctx: Context) -> None:
     slug = workspace["spec"]["tenant"]
     tenant = ctx.get(tenants, slug)
 
-    # A tenant that was deleted loses its pods as one that is suspended does.
+    # A deleted tenant gets a quota of zero pods, like a suspended one.
     pods = PODS[tenant["plan"]] if tenant and not tenant["suspended"] else 0
     metadata = {"name": ctx.name}
     ctx.apply(

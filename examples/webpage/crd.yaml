@@ -24,7 +24,7 @@ spec:
             metadata:
               type: object
               properties:
-                # The Service gets the page's name, so the name has to suit a Service.
+                # The Service gets the page's name, so it has to be a valid Service name.
                 name: {type: string, maxLength: 63, pattern: "^[a-z]([-a-z0-9]*[a-z0-9])?$"}
             spec:
               type: object
@@ -41,8 +41,8 @@ spec:
                   type: boolean
                   default: false
                   description: >-
-                    Where Istio is installed, serve the page through its gateway, whatever `exposed` says,
-                    and with TLS where cert-manager is installed too.
+                    If Istio is installed, serve the page through an Istio gateway, regardless of `exposed`.
+                    If cert-manager is also installed, use TLS.
             status:
               type: object
               x-kubernetes-preserve-unknown-fields: true

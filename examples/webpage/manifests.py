@@ -1,4 +1,4 @@
-"""A page's children, spelled as in YAML. `ctx.apply` adds the namespace and the owner."""
+"""The manifests of a page's children. `ctx.apply` adds the namespace and the ownerReference."""
 
 from typing import Any
 

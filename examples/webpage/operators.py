@@ -1,4 +1,4 @@
-"""Order is the order of the lines, a precondition is an `if`, and what is no longer applied is pruned."""
+"""Applies a page's children in order, and waits for the Deployment. A child that is no longer applied is pruned."""
 
 from examples.webpage import manifests
 from operator_app import Context, Controller, Kind, Manifest, OnDemand, Waiting

@@ -1,1 +1,1 @@
-"""Manifests that follow from the declarations: CRDs and roles."""
+"""Generates CRDs and RBAC roles from the controllers' declarations."""

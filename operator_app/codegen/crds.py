@@ -29,7 +29,7 @@ def typed_kinds(controllers: Iterable[Controller]) -> list[Kind]:
 
 
 def crd_for(kind: Kind) -> Manifest:
-    from operator_app.codegen.schemas import FREE_FORM, structural_schema  # It loads pydantic.
+    from operator_app.codegen.schemas import FREE_FORM, structural_schema  # Here, because it loads pydantic.
 
     assert kind.spec is not None
     with declaring(f"The CRD of {kind.kind}"):
@@ -43,7 +43,7 @@ def crd_for(kind: Kind) -> Manifest:
     if "description" in spec:
         schema["description"] = spec["description"]
     if spec.get("type") == "object" and not spec.keys() & {"required", "minProperties"}:
-        spec["default"] = {}  # Or an object with no spec would get none of the fields' defaults.
+        spec["default"] = {}  # Without this, an object that omits its spec would get none of the fields' defaults.
     else:
         schema["required"] = ["spec"]
     resource = presumed_resource(kind)

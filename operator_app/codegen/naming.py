@@ -1,4 +1,4 @@
-"""The plural and the scope of a kind, where no cluster can be asked."""
+"""Works out the plural and the scope of a kind without asking a cluster."""
 
 import re
 
@@ -24,7 +24,7 @@ _CLUSTER_SCOPED_KINDS = {
 
 
 def presumed_resource(kind: Kind) -> Resource:
-    """What the Kind says of itself; else what is known of built-in kinds; else what is usual for a CRD."""
+    """Use the Kind's own `plural` and `scope`, then the tables of built-in kinds, then the conventions for CRDs."""
     built_in = is_builtin_group(kind.group)
     if kind.scope:
         namespaced = kind.scope == "Namespaced"

@@ -12,7 +12,7 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
-# Kubernetes reads these as booleans and numbers, where PyYAML sees text that needs no quotes.
+# PyYAML would print these strings without quotes, and Kubernetes would then read them as booleans and numbers.
 _Dumper.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile(r"[yYnN]$"), list("yYnN"))
 _Dumper.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"[-+]?(0o[0-7]+|[\d._]+([eE][-+]?\d+)?)$"), list("-+.0123456789")

@@ -1,4 +1,4 @@
-"""The rights that the declarations call for, and the roles that hold them."""
+"""Works out the RBAC permissions that the declarations need, and builds the roles that grant them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -22,9 +22,9 @@ VERBS = ("get", "list", "watch", "create", "update", "patch", "delete")
 @dataclass(frozen=True)
 class Rights:
     namespaces: Sequence[str]
-    rules: list[Rule]  # On namespaced kinds.
+    rules: list[Rule]  # The rules for namespaced kinds.
     cluster_rules: list[Rule]
-    guessed: list[Resource]  # Custom kinds that neither the cluster nor their Kind described.
+    guessed: list[Resource]  # Custom kinds whose plural and scope came from neither the cluster nor the Kind.
 
 
 def rights_for(
@@ -33,7 +33,7 @@ def rights_for(
     discover: Discover | None = None,
     read_only: Collection[str] = (),
 ) -> Rights:
-    """`read_only` names the kinds that the code never hands to `ctx.patch` or `ctx.delete`."""
+    """`read_only` names the kinds that the code never passes to `ctx.patch` or `ctx.delete`."""
     granted: dict[bool, dict[tuple[str, str], set[str]]] = {True: defaultdict(set), False: defaultdict(set)}
     guessed: dict[str, Resource] = {}
     any_custom = False
@@ -52,7 +52,7 @@ def rights_for(
             if dependency.primary:
                 # An Event about a cluster-scoped object goes in the namespace "default", which may not be watched.
                 granted[resource.namespaced or not namespaces or "default" in namespaces]["", "events"].add("create")
-    # The operator can do without these two, so one that is confined to namespaces is not given them.
+    # Watching CRDs and reading kube-system are optional, so an operator that is limited to namespaces gets neither.
     if any_custom and not namespaces:
         granted[False]["apiextensions.k8s.io", "customresourcedefinitions"] |= {"list", "watch"}
     cluster_rules = _rules(granted[False])
@@ -64,7 +64,7 @@ def rights_for(
 
 
 def roles_for(rights: Rights, name: str, service_account: tuple[str, str] | None = None) -> list[Manifest]:
-    """With `service_account`, a namespace and a name, each role is followed by its binding."""
+    """If `service_account` (a namespace and a name) is given, each role is followed by its binding."""
     if rights.namespaces:
         scoped = [*((namespace, rights.rules) for namespace in rights.namespaces), ("", rights.cluster_rules)]
     else:
@@ -84,8 +84,8 @@ def roles_for(rights: Rights, name: str, service_account: tuple[str, str] | None
 
 
 def _needs(controller: Controller, dependency: Dependency, served: Resource | None, edits: bool) -> dict[str, set[str]]:
-    """Verbs on the resource (""), and on its subresources."""
-    # `get` is for Secrets, sources that are off, and looking again after a conflict.
+    """The verbs needed, by subresource. The key "" stands for the resource itself."""
+    # `get` is needed to read Secrets and switched-off sources, and to read an object again after a conflict.
     needs = {"": {"get", "list", "watch"}}
     if edits:
         needs[""] |= {"patch", "delete"}
@@ -94,7 +94,7 @@ def _needs(controller: Controller, dependency: Dependency, served: Resource | No
     if dependency.primary:
         has_children = any(other.owned for other in dependencies(controller))
         if has_children:
-            # Clusters that enforce it, OpenShift among them, ask this of whoever sets blockOwnerDeletion.
+            # Some clusters, such as OpenShift, require this permission to set blockOwnerDeletion.
             needs["/finalizers"] = {"update"}
         if has_children or handler(controller, "cleanup"):
             needs[""].add("patch")  # For the finalizer.

@@ -1,7 +1,7 @@
-"""Turns a pydantic model into a structural schema, the part of OpenAPI that a CRD may use.
+"""Turns a pydantic model into a structural schema, the subset of OpenAPI that a CRD may use.
 
-Where that part cannot say what the model does, the schema accepts more, never less: the model has the last word,
-in the run. Accepting less would turn valid objects away, or have the server drop their fields in silence.
+Where that subset cannot express a rule of the model, the schema accepts more than the model, and the model validates
+the spec during the run. A stricter schema would make the API server reject valid objects or silently drop their fields.
 """
 
 import json
@@ -18,14 +18,14 @@ _COPIED = (
     *("type", "description", "enum", "minimum", "maximum", "minLength", "maxLength"),
     *("minItems", "maxItems", "minProperties", "maxProperties"),
 )
-# The server's idea of any other format is narrower than pydantic's, or is of something else.
+# For any other format, the API server is stricter than pydantic, or gives the name a different meaning.
 _FORMATS = ("date", "ipv4", "ipv6")
-# Go's expressions have no look-around and no back-references, and their classes know only ASCII.
+# Go's regular expressions have no look-around or back-references, and their character classes match only ASCII.
 _BEYOND_GO = re.compile(r"\(\?(?![:i]|P<)|\\[1-9wWbBpPZuU]|[*+?}]\+|&&|\[\[")
 
 
 def structural_schema(model: type[BaseModel]) -> Schema:
-    """Raises `ValueError`, naming the field, for what a CRD cannot hold."""
+    """Raises `ValueError`, naming the field, for a model that a CRD cannot express."""
     try:
         root = model.model_json_schema()
     except PydanticUserError as error:
@@ -39,7 +39,7 @@ class _Converter:
         self._definitions = definitions
 
     def convert(self, node: Schema, path: str, inside: tuple[str, ...]) -> Schema:
-        """`inside` names the models that are being converted further out."""
+        """`inside` names the models that enclose this node, to detect a model that contains itself."""
         if "$ref" in node:
             name = node["$ref"].rpartition("/")[2]
             if name in inside:
@@ -55,7 +55,8 @@ class _Converter:
         else:
             schema = self._single(node, path, inside)
         if schema.get("nullable") and "enum" in schema:
-            # To the server, null is in no enum. It drops a null that is not nullable, which suits a default of None.
+            # The API server rejects null for any enum, so one of the two has to go. Without `nullable` the server
+            # drops a null value, which is harmless only if the field's default is None.
             del schema["nullable" if node.get("default", ...) is None else "enum"]
         if _is_safe_default(node.get("default"), schema):
             schema["default"] = node["default"]
@@ -110,7 +111,7 @@ def _constraints(node: Schema) -> Schema:
 
 
 def _widest(choices: list[Schema]) -> Schema:
-    """One schema that accepts all that any of the choices does."""
+    """One schema that accepts every value that any of the choices accepts."""
     if choices and all(choice == choices[0] for choice in choices):
         return dict(choices[0])
     types = {choice.get("type") for choice in choices}
@@ -137,7 +138,7 @@ def _widest_object(choices: list[Schema]) -> Schema:
     variants: dict[str, list[Schema]] = {}
     for choice in choices:
         for name, field in choice["properties"].items():
-            # The server would put one model's default into the others' objects too.
+            # Leave defaults out: the API server would apply one model's default to objects of the other models.
             variants.setdefault(name, []).append({key: value for key, value in field.items() if key != "default"})
     required = [name for name in variants if all(name in choice.get("required", ()) for choice in choices)]
     schema: Schema = {"properties": {name: _widest(fields) for name, fields in variants.items()}}
@@ -145,7 +146,7 @@ def _widest_object(choices: list[Schema]) -> Schema:
 
 
 def _is_safe_default(default: Any, schema: Schema) -> bool:
-    """The server checks defaults, where pydantic does not. One that is left out is still filled in by the model."""
+    """The API server validates defaults, and pydantic does not. The model still fills in a default that is left out."""
     try:
         is_masked_secret = "**********" in json.dumps(default, allow_nan=False)
     except ValueError:

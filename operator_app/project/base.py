@@ -47,7 +47,7 @@ _PASSWORD_VALIDATORS = ("UserAttributeSimilarity", "MinimumLength", "CommonPassw
 _HTTPS = {
     "SECURE_PROXY_SSL_HEADER": ("HTTP_X_FORWARDED_PROTO", "https"),
     "SECURE_SSL_REDIRECT": True,
-    # The kubelet and Prometheus speak to the pod itself, not to the proxy that ends TLS.
+    # The kubelet and Prometheus connect to the pod directly, not through the proxy that terminates TLS.
     "SECURE_REDIRECT_EXEMPT": [r"^(healthz|readyz|metrics)/?$"],
     "SECURE_HSTS_SECONDS": 30 * 24 * 3600,
     "SECURE_HSTS_INCLUDE_SUBDOMAINS": True,
@@ -60,11 +60,11 @@ _HTTPS = {
 def base_settings(
     state: Path, *, apps: Sequence[str] = (), modules: Sequence[str] = (), prefix: str = ""
 ) -> dict[str, Any]:
-    """All of a settings module: `globals().update(base_settings(...))`.
+    """Return every setting of a settings module. Use it as `globals().update(base_settings(...))`.
 
     Outside production, the directory `state` holds the SQLite database and a generated secret key. `apps` are installed
-    after the operator's own. `modules` and `prefix` apply where the environment has no `OPERATOR_MODULES` or
-    `OPERATOR_PREFIX`. A malformed variable ends the process with one sentence.
+    after the operator's own. `modules` and `prefix` are the defaults for `OPERATOR_MODULES` and `OPERATOR_PREFIX`.
+    A malformed environment variable ends the process with a one-sentence error.
     """
     try:
         return _django_settings(Path(state), apps, {"MODULES": list(modules), "PREFIX": prefix})
@@ -78,7 +78,7 @@ def _django_settings(state: Path, apps: Sequence[str], defaults: dict[str, Any])
     log_format = read_settings(operator, os.environ).log_format
     production = environment.flag("OPERATOR_PRODUCTION", default=False)
     database = database_settings(environment.text("DATABASE_URL"), state)
-    # Processes that share a database server need not share a disk, and so could not share a generated key.
+    # Processes that share a database server may not share a disk, so each would generate a different key.
     may_generate = not production and database["ENGINE"].endswith("sqlite3")
     # Static files are served from the apps themselves, so `collectstatic` is optional.
     warnings.filterwarnings("ignore", "No directory at: ", UserWarning)

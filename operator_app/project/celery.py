@@ -7,7 +7,7 @@ from celery import Celery
 from operator_app.project.celery_config import celery_config
 from operator_app.project.commands import one_sentence_errors
 
-# Django's checks would load the whole web side into the worker. The operator checks its own declarations.
+# Django's checks would import all the web code into the worker. The operator checks its own declarations.
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 app = Celery("operator")

@@ -15,12 +15,12 @@ def celery_config() -> dict[str, Any]:
     signals.setup_logging.connect(_keep_djangos_logging)
     url = settings().redis_url
     options: dict[str, Any] = {
-        # With it, Celery exits when Redis goes down while a message is unacknowledged.
+        # With ack emulation on, Celery exits if Redis goes down while a message is unacknowledged.
         "ack_emulation": False,
         "socket_timeout": 10,
         "socket_connect_timeout": 4,
         "socket_keepalive": True,
-        # Outside the operator's state, so that it is never swept away with an old epoch.
+        # Keep Celery's keys outside the epochs, so that garbage collection of an old epoch never deletes them.
         "global_keyprefix": f"{settings().prefix}:celery:",
     }
     tls = None
@@ -32,7 +32,7 @@ def celery_config() -> dict[str, Any]:
         options |= {"master_name": settings().sentinel_master, "sentinel_kwargs": found.options}
         tls = found.tls or None
     elif url.startswith("rediss://"):
-        # Left to itself, Celery would not check the server's certificate.
+        # By default, Celery does not verify the server's certificate.
         query = dict(parse_qsl(urlsplit(url).query))
         url += "" if "ssl_cert_reqs" in query else f"{'&' if query else '?'}ssl_cert_reqs=required"
     return {
@@ -52,7 +52,7 @@ def celery_config() -> dict[str, Any]:
 
 
 def _keep_djangos_logging(loglevel: int, **_: Any) -> None:
-    """Celery would impose its default level, WARNING, which hides `ctx.log.info`, and a format of its own."""
+    """Stop Celery from setting its own log format and its default level, WARNING, which hides `ctx.log.info`."""
     if loglevel != logging.WARNING:
         logging.getLogger().setLevel(loglevel)
     pool_log = get_multiprocessing_logger()

@@ -1,4 +1,4 @@
-"""`DATABASE_URL` as a Django database that several processes can share."""
+"""Turns `DATABASE_URL` into the settings of a Django database that several processes can share."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,7 +11,7 @@ from operator_app.project.state import make_state_directory
 
 _SQLITE = {
     "init_command": "PRAGMA journal_mode=WAL",
-    # A deferred transaction that turns into a write fails at once, whatever the timeout.
+    # If the database is locked, a deferred transaction that starts to write fails without waiting for the timeout.
     "transaction_mode": "IMMEDIATE",
     "timeout": 20,
 }
@@ -25,7 +25,7 @@ def database_settings(url: str, state: Path) -> dict[str, Any]:
     try:
         database: dict[str, Any] = dict(dj_database_url.parse(url, conn_max_age=60, conn_health_checks=True))
     except ValueError:
-        # Neither the value nor the parser's message is repeated, since they may hold the password.
+        # Do not show the URL or the parser's message, because they may contain the password.
         raise ConfigurationError(f"DATABASE_URL is malformed; {_FORMS}.") from None
     if database["ENGINE"].endswith("sqlite3"):
         return _sqlite_from_url(database)

@@ -1,4 +1,4 @@
-"""The project's variables, read as people type them."""
+"""Reads the project's environment variables, tolerating quotes, spaces and differences in case."""
 
 import logging
 import os
@@ -33,7 +33,7 @@ def log_level() -> str:
 
 
 def allowed_hosts() -> list[str]:
-    """Loopback is always among them, for health checks and `kubectl port-forward`."""
+    """Loopback is always allowed, for health checks and `kubectl port-forward`."""
     hosts = []
     for entry in split_list(text("ALLOWED_HOSTS").lower()):
         found = _HOST.fullmatch(f"[{entry}]" if _BARE_IPV6.fullmatch(entry) else entry)

@@ -22,8 +22,9 @@ class _AliasFinder:
 
 
 def _make_importable(file: Path) -> str:
-    """The file's module name. One like my-operator.py or operator.py cannot be imported under its own."""
-    # Last, so that a file such as redis.py hides no library. Celery and gunicorn have put the current directory first.
+    """Return a module name for the file. It is an alias if the file's own name is not usable, as for operator.py."""
+    # Put the file's directory last, so that a file such as redis.py does not shadow a library.
+    # Celery and gunicorn put the current directory first.
     sys.path[:] = [*(path for path in sys.path if path != str(file.parent)), str(file.parent)]
     found = find_spec(file.stem) if file.stem.isidentifier() else None
     if found is not None and found.origin == str(file):

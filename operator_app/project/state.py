@@ -1,4 +1,4 @@
-"""The directory that stands in, during development, for a database server and a given secret key."""
+"""The state directory, which holds the SQLite database and the generated secret key during development."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The web side: admin, REST, metrics and probes."""
+"""The web process: admin, REST, metrics and probes."""
 
 import logging
 import sys
@@ -10,7 +10,7 @@ from operator_app.checks import check_operator
 
 logger = logging.getLogger(__name__)
 
-# After any other exit code, gunicorn starts the worker again, without end.
+# After any other exit code, gunicorn keeps restarting its worker process.
 _GUNICORN_GIVES_UP = 4
 
 
@@ -20,7 +20,7 @@ def _load() -> WSGIHandler:
     except SystemExit as refusal:
         print(refusal, file=sys.stderr, flush=True)
         raise SystemExit(_GUNICORN_GIVES_UP) from None
-    # The console reads Redis and SQL alone, so it is of use even when the operator's code is broken.
+    # Only log these problems: the console needs just Redis and SQL, so it is useful even if the operator is broken.
     for problem in check_operator():
         logger.error("%s", problem.msg)
     return handler

@@ -1,4 +1,4 @@
-{{/* Short enough for a component's name to follow. */}}
+{{/* Truncated to leave room for a component's name as a suffix. */}}
 {{- define "operator.name" -}}
 {{ .Release.Name | replace "." "-" | trunc 53 | trimSuffix "-" }}
 {{- end }}
@@ -13,7 +13,7 @@
 {{- end }}
 {{- end }}
 
-{{/* Changes with all that can change what a run does, and not with replicas or resources. */}}
+{{/* A hash of the values that can change what a run does. Replicas and resources cannot, so they are left out. */}}
 {{- define "operator.revision" -}}
 {{ list (include "operator.image" .) (include "operator.secret" .) .Values.operator .Values.env | toJson | sha256sum | trunc 12 }}
 {{- end }}
@@ -73,7 +73,7 @@ env:
   {{- end }}
   {{- if eq $component "web" }}
   - {name: OPERATOR_HTTPS, value: {{ $.Values.web.https | quote }}}
-  # The kubelet and Prometheus ask for the pod by its address.
+  # The kubelet and Prometheus reach the pod by its IP address, so that must be an allowed host.
   - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
   - name: ALLOWED_HOSTS
     value: {{ concat $.Values.web.hosts (list "$(POD_IP)" (printf "%s-web" (include "operator.name" $)) $service (printf "%s.svc" $service) (printf "%s.svc.cluster.local" $service)) | join "," | quote }}

@@ -10,7 +10,7 @@ spec:
     - type: External
       external:
         metric:
-          # Not workqueue_depth, which counts what a closed gate holds: more workers would not help those.
+          # Not workqueue_depth, which also counts objects that wait for a source to sync. More workers would not help them.
           name: operator_queue_runnable
           selector:
             matchLabels: {service: {{ include "operator.name" . }}-web}

@@ -58,7 +58,7 @@ kind: PodDisruptionBudget
 metadata: {{- include "operator.metadata" $this | nindent 2 }}
 spec:
   maxUnavailable: {{ $.Values.disruptionBudget.maxUnavailable }}
-  # While Redis is down no pod is ready, which must not hold up the draining of a node.
+  # While Redis is down no informer or worker is ready, and that must not block a node from draining.
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {{- include "operator.selector" $this | nindent 6 }}

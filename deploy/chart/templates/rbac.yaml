@@ -4,7 +4,7 @@ metadata:
   {{- include "operator.metadata" (list . "operator") | nindent 2 }}
   annotations: {{- toYaml .Values.serviceAccountAnnotations | nindent 4 }}
 ---
-# Bound to no role: the console reads Redis and SQL, never the cluster.
+# This account has no role, because the web pods use only Redis and SQL.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "operator.metadata" (list . "web") | nindent 2 }}
@@ -16,7 +16,7 @@ automountServiceAccountToken: false
 {{- $_ := set $scopes "" $.Values.rbac.clusterRules }}
 {{- $_ := set $scopes . $.Values.rbac.rules }}
 {{- end }}
-{{- /* Releases of one name in two namespaces must not share a role. */}}
+{{- /* The role's name includes the namespace, because two namespaces may have Helm releases with the same name. */}}
 {{- $name := printf "%s:%s" .Release.Namespace .Release.Name }}
 {{- range $namespace, $rules := $scopes }}
 {{- if $rules }}

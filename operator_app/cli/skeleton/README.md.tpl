@@ -1,6 +1,6 @@
 # {{ name }}
 
-A Kubernetes operator that keeps a ConfigMap for each Greeting. The reconciler is `{{ package }}/operators.py`.
+A Kubernetes operator that keeps a ConfigMap for each Greeting. The reconcile function is in `{{ package }}/operators.py`.
 
 ```sh
 pip install -r requirements-dev.txt
@@ -8,7 +8,8 @@ pytest                                             # on a real API server
 python manage.py runoperator --sandbox --reload    # prints the admin's address, and lines for kubectl
 ```
 
-To deploy it with django-kube-operator's Helm chart:
+To deploy the operator with django-kube-operator's Helm chart, first build the image, apply the CRD and generate the
+RBAC values:
 
 ```sh
 docker build -t {{ name }} .
