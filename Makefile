@@ -19,6 +19,7 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	luacheck --quiet --no-color operator_app/store/lua
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ARGS)

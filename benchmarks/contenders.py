@@ -14,6 +14,7 @@ from operator_app.sandbox import Process
 from operator_app.store import views
 from operator_app.store.connection import Store
 from operator_app.store.errors import NoState
+from operator_app.store.overview import Overview, read_overview
 
 THREADS = 4
 
@@ -119,21 +120,21 @@ class Ours(Contender):
 
     def count(self, metric: str) -> int:
         try:
-            return sum(amount for field, amount in views.counters(self.store).items() if field.startswith(f"{metric}|"))
+            return sum(views.counts(self.store).by_labels(metric).values())
         except NoState:
             return 0
 
-    def overview(self) -> dict:
+    def overview(self) -> Overview:
         try:
-            return views.overview(self.store)
+            return read_overview(self.store)
         except NoState:
-            return {"controllers": {}, "sources": {}, "processes": {}}
+            return Overview()
 
     def is_synced(self) -> bool:
-        controllers = self.overview()["controllers"].values()
-        return bool(controllers) and not any(entry["blockers"][""] for entry in controllers)
+        controllers = self.overview().controllers.values()
+        return bool(controllers) and not any(entry.blockers() for entry in controllers)
 
     def is_idle(self) -> bool:
         overview = self.overview()
-        counts = overview["controllers"].get("jobs", {}).get("counts", {})
-        return counts.get("ready") == self.arena.size and not overview["sweeps"]
+        jobs = overview.controllers.get("jobs")
+        return jobs is not None and jobs.counts["ready"] == self.arena.size and not overview.sweeps

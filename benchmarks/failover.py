@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from operator_app.sandbox import Process, Sandbox
-from tests.support.faults import MIRROR, WIDGETS, fields, is_full_list, is_idle, is_synced, join, requests
+from tests.support.faults import MIRROR, WIDGETS, is_full_list, is_idle, is_synced, join, requests, stored
 from tests.support.rig import Rig, install_widgets, migrated_database, until
 
 
@@ -28,7 +28,7 @@ def process_with(rig: Rig, pid: int) -> Process:
 
 def end_informer(how: int, rig: Rig, name: str) -> float:
     """Ends the one that watches the primaries. The change comes once it is gone, so only the other can deliver it."""
-    informer = process_with(rig, int(fields(rig, WIDGETS)["holder"].split("-")[-2]))
+    informer = process_with(rig, int(stored(rig, WIDGETS).holder.split("-")[-2]))
     since, began = len(rig.proxy.requests), time.time()
     informer.signal(how)
     informer.wait()
@@ -67,7 +67,7 @@ def recover(rig: Rig) -> None:
     join(rig, *(process.start() for process in rig.processes))
 
     def is_shared() -> bool:
-        return len({fields(rig, source).get("holder") for source in (WIDGETS, "ConfigMap")} - {None}) == 2
+        return len({stored(rig, source).holder for source in (WIDGETS, "ConfigMap")} - {None}) == 2
 
     until(lambda: is_shared() and is_synced(rig) and is_idle(rig), "the operator to settle")
     time.sleep(random.uniform(1, 2))  # So that the fault falls anywhere between two heartbeats.

@@ -133,7 +133,7 @@ def ours_at_size(samples: Samples, repeats: int, sizes: list[int]) -> None:
 
 
 def redis_memory_ratio(ours: Ours) -> float:
-    client, prefix = ours.store.redis, ours.store.state_prefix()
+    client, prefix = ours.store.redis, ours.store.current_space().state_prefix
     cached = sum(len(body) for key in client.keys(f"{prefix}bodies:*") for _, body in client.hscan_iter(key, count=500))
     return client.info("memory")["used_memory"] / cached
 
@@ -169,7 +169,7 @@ def cold_sync_and_sweep(samples: Samples, ours: Ours) -> None:
     client.slowlog_reset()
     ours.start_informer()
     started = wait_until(
-        lambda: any(source["fields"].get("state") == "active" for source in ours.overview()["sources"].values()), 0.01
+        lambda: any(source.stored.state == "active" for source in ours.overview().sources.values()), 0.01
     )
     samples[f"cold sync {size}"].append((wait_until(ours.is_synced) - started) / size * 1e6)
 
@@ -205,7 +205,7 @@ def scaling(samples: Samples) -> None:
             # The workers come first, so that all of them are there when the gate opens.
             for _ in range(workers):
                 ours.start_worker()
-            wait_until(lambda workers=workers: len(ours.overview()["processes"]) == workers)
+            wait_until(lambda workers=workers: len(ours.overview().processes) == workers)
             with place.observing() as observer:
                 ours.start_informer()
                 observer.wait(lambda workers=workers: len(observer.served) >= 200 * workers)

@@ -6,7 +6,7 @@ from django.apps import apps
 from django.core.checks import CheckMessage, Error, Warning
 
 from operator_app.common import registry
-from operator_app.conf import settings
+from operator_app.conf import load_settings
 from operator_app.core.controller import dependencies
 from operator_app.core.errors import ConfigurationError
 from operator_app.core.kind import Kind
@@ -17,11 +17,11 @@ _WEB_APPS = {"rest_framework.authtoken": "REST tokens", "drf_spectacular_sidecar
 
 def check_operator(**_: Any) -> list[CheckMessage]:
     try:
-        settings()
+        settings = load_settings()
     except ConfigurationError as error:
         return [Error(str(error), id="operator_app.E001")]
     try:
-        controllers = registry.controllers()
+        controllers = registry.load_controllers(registry.operator_modules(settings))
     except ConfigurationError as error:
         return [Error(str(error), id="operator_app.E002")]
     problems = []

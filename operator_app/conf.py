@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
-from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -34,8 +33,8 @@ class Settings:
     log_format: str = "text"
 
 
-@cache
-def settings() -> Settings:
+def load_settings() -> Settings:
+    """The project's. Entry points read them once, and everything else gets them from a Manager."""
     return read_settings(getattr(django_settings, "OPERATOR", {}), os.environ)
 
 
@@ -93,23 +92,23 @@ def _namespaces(value: Any) -> tuple[str, ...]:
     return tuple(sorted(namespaces))
 
 
-def _number(convert: Callable[[Any], float], least: int, mend: str) -> Callable[[Any], float]:
+def _number(convert: Callable[[Any], float], least: int, fix: str) -> Callable[[Any], float]:
     def read(value: Any) -> float:
         try:
             number = convert(value)
         except (TypeError, ValueError):
             number = math.nan
         if not least <= number < math.inf:
-            raise ValueError(f"is {value!r}; {mend}")
+            raise ValueError(f"is {value!r}; {fix}")
         return number
 
     return read
 
 
-def _matching(pattern: str, mend: str) -> Callable[[Any], str]:
+def _matching(pattern: str, fix: str) -> Callable[[Any], str]:
     def read(value: Any) -> str:
         if not re.fullmatch(pattern, str(value)):
-            raise ValueError(f"is {value!r}; {mend}")
+            raise ValueError(f"is {value!r}; {fix}")
         return str(value)
 
     return read

@@ -42,7 +42,7 @@ def logging_config(log_format: str = "text", level: str = "INFO") -> dict[str, A
         "loggers": {
             # A Celery worker sets the root's level to its own --loglevel.
             "operator_app": {"level": level},
-            # Celery's lines about each doorbell say nothing about any object.
+            # Celery's lines about each of our tasks say nothing about any object.
             "celery.app.trace": {"level": "WARNING"},
             "celery.worker.strategy": {"level": "WARNING"},
         },

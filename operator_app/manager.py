@@ -1,62 +1,85 @@
-"""What informers and workers both start from: one API client, and the plans of this code."""
+"""The settings, API client, store and controllers of one cluster.
 
-from functools import cache
-from typing import NamedTuple
+An entry point makes one Manager and hands it down. Nothing below looks for one, so a process can have several.
+Each part is made on first use: a command that needs no Redis or no cluster works without it.
+"""
+
+from functools import cached_property
 
 from operator_app.common import registry
-from operator_app.conf import settings
-from operator_app.core.controller import Controller
+from operator_app.conf import Settings
+from operator_app.core.controller import Controller, dependencies
+from operator_app.core.digests import digest
 from operator_app.core.errors import ConfigurationError
+from operator_app.core.kind import Kind
+from operator_app.core.sources import External
 from operator_app.kube.client import Client
-from operator_app.kube.resource import is_builtin_group
-from operator_app.store import counters
-from operator_app.store.connection import store
-from operator_app.store.entries import digest
-from operator_app.store.membership import Member
-from operator_app.store.specs import Plan, make_plan
+from operator_app.kube.resource import Resource, is_builtin_group
+from operator_app.store.connection import Store
+from operator_app.store.counters import Counters
+from operator_app.store.membership import Member, Role
+from operator_app.store.specs import Build, ControllerSpec, make_spec
 
 
-class Build(NamedTuple):
-    """The revision together with the declarations, which may change under a fixed `OPERATOR_REVISION`."""
+class Manager:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.counters = Counters()
+        # Discovery's answers for built-in kinds. Unlike a CRD, those do not go away.
+        self.built_in_resources: dict[Kind, Resource] = {}
 
-    id: str
-    plans: dict[str, Plan]
+    @cached_property
+    def client(self) -> Client:
+        return Client(self.settings.kubeconfig, observe=self._count_request)
 
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.settings, self.counters)
 
-@cache
-def kube() -> Client:
-    return Client(settings().kubeconfig, observe=counters.count_request)
+    @cached_property
+    def controllers(self) -> dict[str, Controller]:
+        return registry.load_controllers(self.operator_modules)
+
+    @cached_property
+    def operator_modules(self) -> list[str]:
+        return registry.operator_modules(self.settings)
+
+    @cached_property
+    def external_sources(self) -> dict[str, External]:
+        return {
+            dependency.name: dependency.target
+            for controller in self.controllers.values()
+            for dependency in dependencies(controller)
+            if isinstance(dependency.target, External)
+        }
+
+    @cached_property
+    def build(self) -> Build:
+        revision = self.settings.revision or registry.code_revision(self.operator_modules, self.controllers.values())
+        build_id = digest([spec.encode() for spec in self._specs(revision, "").values()])
+        return Build(build_id, revision, self._specs(revision, build_id))
+
+    def new_member(self, role: Role) -> Member:
+        """Raises `ConfigurationError` for whatever would keep this process from ever working."""
+        self.client.prepare()
+        if not self.build.specs:
+            raise ConfigurationError(
+                "No controller is declared; add an operators.py to an installed app, or set OPERATOR_MODULES."
+            )
+        member = Member(self.store, role, self.build)
+        _ = self.client.server  # Waits for the login, which fails on a bad kubeconfig.
+        return member
+
+    def _specs(self, revision: str, build_id: str) -> dict[str, ControllerSpec]:
+        namespaces = self.settings.namespaces
+        return {
+            name: make_spec(one, revision=revision, build=build_id, namespaces=namespaces, status=writes_status(one))
+            for name, one in sorted(self.controllers.items())
+        }
+
+    def _count_request(self, method: str, status: int) -> None:
+        self.counters.add("requests", method, status)
 
 
 def writes_status(controller: Controller) -> bool:
     return not is_builtin_group(controller.kind.group) if controller.status is None else controller.status
-
-
-@cache
-def build() -> Build:
-    def plans(identity: str) -> dict[str, Plan]:
-        return {
-            name: make_plan(
-                controller,
-                revision=registry.revision(),
-                build=identity,
-                namespaces=settings().namespaces,
-                status=writes_status(controller),
-            )
-            for name, controller in sorted(registry.controllers().items())
-        }
-
-    identity = digest([plan.encode() for plan in plans("").values()])
-    return Build(identity, plans(identity))
-
-
-def new_member(role: str) -> Member:
-    """Check all that would keep this process from ever working, and give it its place."""
-    kube().prepare()
-    if not build().plans:
-        raise ConfigurationError(
-            "No controller is declared; add an operators.py to an installed app, or set OPERATOR_MODULES."
-        )
-    member = Member(store(), role, build().plans, build().id, registry.revision())
-    _ = kube().server
-    return member

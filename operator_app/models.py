@@ -123,7 +123,7 @@ class LoginFailure(models.Model):
         return self.client
 
 
-class Page(models.Model):
+class ConsoleModel(models.Model):
     """A model with no table, which gives a page about Redis its place in the admin."""
 
     class Meta:
@@ -135,8 +135,8 @@ class Page(models.Model):
         return str(self._meta.verbose_name)
 
 
-class Overview(Page):
-    class Meta(Page.Meta):
+class Overview(ConsoleModel):
+    class Meta(ConsoleModel.Meta):
         verbose_name = "operator"
         verbose_name_plural = "overview"
         permissions = [
@@ -150,9 +150,9 @@ class Overview(Page):
         ]
 
 
-class Source(Page):
+class Source(ConsoleModel):
     pass
 
 
-class Object(Page):
+class Object(ConsoleModel):
     pass

@@ -1,4 +1,4 @@
-"""Joins the operator to a Celery worker: one task, and a doorman in each worker that serves the operator's queue."""
+"""Joins the operator to a Celery worker: one task, and a dispatcher in each worker that serves the operator's queue."""
 
 import os
 import secrets
@@ -10,17 +10,17 @@ from celery import shared_task, signals
 from django.db import connections
 from kombu import Exchange, Queue
 
-from operator_app.conf import settings
+from operator_app.apps import project_manager
 from operator_app.core.errors import ConfigurationError
 
 if TYPE_CHECKING:
-    from operator_app.worker.dispatcher import Doorman
+    from operator_app.worker.dispatcher import Dispatcher
 
 DRAIN = "operator_app.drain"
 # How long a dead worker's queue, and any message in it, stays with the broker.
 QUEUE_EXPIRES = 60
 
-_doorman: "Doorman | None" = None
+_dispatcher: "Dispatcher | None" = None
 
 
 # Acknowledged early and never retried: Redis, not the message, knows what is left to do.
@@ -29,25 +29,25 @@ def drain(worker: str, main_pid: int) -> None:
     from operator_app.worker.runner import Runner
 
     is_child = os.getpid() != main_pid
-    if not Runner(worker, expendable=is_child).drain() and is_child:
+    if not Runner(project_manager(), worker, expendable=is_child).drain() and is_child:
         # Only the end of its process stops a hung call. The prefork pool starts another.
         os._exit(1)
 
 
 @signals.celeryd_after_setup.connect
-def _take_part(instance: Any, **_: Any) -> None:
-    global _doorman
+def _set_up(instance: Any, **_: Any) -> None:
+    global _dispatcher
     from celery.worker import state
 
-    from operator_app.worker.dispatcher import Doorman, Load
+    from operator_app.worker.dispatcher import Dispatcher, Load
 
     app = instance.app
     chosen = app.amqp.queues._consume_from
 
     declared_on: weakref.WeakSet[Any] = weakref.WeakSet()
 
-    def ring() -> None:
-        assert _doorman is not None
+    def send() -> None:
+        assert _dispatcher is not None
         with app.producer_or_acquire() as producer:
             # A channel learns the expiry from the declaration, which Celery would repeat for every message.
             if producer.channel not in declared_on:
@@ -56,7 +56,7 @@ def _take_part(instance: Any, **_: Any) -> None:
             # The limits are far above any run; they only keep a project's own default from applying.
             app.send_task(
                 DRAIN,
-                (_doorman.member.id, os.getpid()),
+                (_dispatcher.member.id, os.getpid()),
                 queue=queue,
                 producer=producer,
                 declare=[],
@@ -72,14 +72,15 @@ def _take_part(instance: Any, **_: Any) -> None:
         return Load(slots, len(requests), sum(request.name == DRAIN for request in requests))
 
     try:
-        if chosen is not None and settings().queue not in chosen:
+        manager = project_manager()
+        if chosen is not None and manager.settings.queue not in chosen:
             return
-        _doorman = Doorman(ring, load, _database_identity)
+        _dispatcher = Dispatcher(manager, send, load, _database_identity)
     except ConfigurationError as error:
         # Celery logs and ignores any ordinary exception in a signal handler.
         print(error, file=sys.__stderr__)
         raise SystemExit(1) from None
-    name = f"{settings().queue}.{secrets.token_hex(6)}"
+    name = f"{manager.settings.queue}.{secrets.token_hex(6)}"
     queue = app.amqp.queues.select_add(Queue(name, routing_key=name, expires=QUEUE_EXPIRES))
     # Celery has just put it on the default exchange, where its binding would outlive the worker.
     queue.exchange = Exchange("")
@@ -99,23 +100,23 @@ def _database_identity() -> str | None:
 
 @signals.worker_ready.connect
 def _start(**_: Any) -> None:
-    if _doorman:
-        _doorman.start()
+    if _dispatcher:
+        _dispatcher.start()
 
 
 @signals.task_received.connect
 def _received(request: Any, **_: Any) -> None:
-    if _doorman and request.name == DRAIN:
-        _doorman.answered()
+    if _dispatcher and request.name == DRAIN:
+        _dispatcher.message_received()
 
 
 @signals.worker_shutting_down.connect
 def _drain(**_: Any) -> None:
-    if _doorman:
-        _doorman.drain()
+    if _dispatcher:
+        _dispatcher.drain()
 
 
 @signals.worker_shutdown.connect
 def _leave(**_: Any) -> None:
-    if _doorman:
-        _doorman.leave()
+    if _dispatcher:
+        _dispatcher.leave()

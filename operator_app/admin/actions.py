@@ -9,6 +9,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 
 from operator_app.admin.forms import ActionForm, PushForm, RateLimitForm
+from operator_app.apps import project_manager
 from operator_app.core.errors import ConfigurationError
 from operator_app.operations import controllers, inbound, inputs, objects, sources
 from operator_app.operations.access import Perm
@@ -28,8 +29,8 @@ class Action(NamedTuple):
     form: type[ActionForm] = ActionForm
 
 
-def _push(_snapshot: Snapshot, _actor: Actor, source: str, pushed: inputs.Push) -> str:
-    return inbound.push(source, pushed)
+def _push(snapshot: Snapshot, _actor: Actor, source: str, pushed: inputs.Push) -> str:
+    return inbound.push(snapshot.manager, source, pushed)
 
 
 _SOURCE, _OBJECT = "controller/source", "controller/namespace/name"
@@ -64,7 +65,7 @@ def perform(request: HttpRequest) -> None:
     form = action.form(request.POST, address=action.address)
     data = form.validated()
     actor = Actor(request.user.get_username(), data["reason"])
-    snapshot, done, refused = Snapshot(), [], []
+    snapshot, done, refused = Snapshot(project_manager()), [], []
     for target in data["target"]:
         try:
             done.append(action.operation(snapshot, actor, *target, **form.arguments()))

@@ -15,6 +15,7 @@ from operator_app.admin import actions
 from operator_app.admin.forms import PAGE_SIZE, AuditFilterForm
 from operator_app.admin.page import console_context, error_messages, render_page
 from operator_app.admin.sections import ConsoleAdmin
+from operator_app.apps import project_manager
 from operator_app.models import AuditEntry
 from operator_app.operations.access import Perm
 from operator_app.operations.errors import InvalidInput
@@ -92,7 +93,7 @@ class AuditAdmin(ConsoleAdmin):
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         actions.require(request, Perm.VIEW)
-        context = console_context(request, Snapshot(), "audit list")
+        context = console_context(request, Snapshot(project_manager()), "audit list")
         try:
             parameters = AuditFilterForm(request.GET).validated()
         except InvalidInput as error:

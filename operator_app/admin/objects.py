@@ -14,9 +14,9 @@ class ObjectsPage(ConsolePage):
     section = "objects"
 
     def get_context(self, snapshot: Snapshot) -> dict[str, Any]:
-        form = ObjectFilterForm(self.request.GET, list(snapshot.plans))
+        form = ObjectFilterForm(self.request.GET, list(snapshot.specs))
         query, chosen = form.query(), form.cleaned_data["controller"]
-        names = [snapshot.plan(chosen).name] if chosen else list(snapshot.plans)
+        names = [snapshot.spec(chosen).name] if chosen else list(snapshot.specs)
         snapshot.need_redis()
         counts: Counter[str] = Counter()
         for name in names:
@@ -36,15 +36,15 @@ class ObjectPage(ConsolePage):
     section = "objects"
 
     def get_context(self, snapshot: Snapshot) -> dict[str, Any]:
-        plan, key = snapshot.plan(self.kwargs["controller"]), "{namespace}/{name}".format_map(self.kwargs)
+        spec, key = snapshot.spec(self.kwargs["controller"]), "{namespace}/{name}".format_map(self.kwargs)
         # Without Redis there is nothing to show, but a pause can still be stored.
         found = None if snapshot.outage else objects.get_object(snapshot, **self.kwargs)
-        about_it = inputs.from_text(inputs.AuditFilter, {"controller": plan.name, "target": key, "limit": 5})
+        about_it = inputs.from_text(inputs.AuditFilter, {"controller": spec.name, "target": key, "limit": 5})
         return {
             "title": key,
             "key": key,
-            "controller": plan.name,
-            "primary": plan.sources[0],
+            "controller": spec.name,
+            "primary": spec.sources[0],
             "object": found,
             "decisions": audit.list_entries(about_it).results,
         }

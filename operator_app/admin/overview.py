@@ -16,7 +16,7 @@ class OverviewPage(ConsolePage):
     def get_context(self, snapshot: Snapshot) -> dict[str, Any]:
         whole = status.get_status(snapshot)
         # With no informer every source is unsynced, and the banner has said why.
-        has_informer = bool(snapshot.processes("informer"))
+        has_informer = bool(snapshot.overview.processes_of("informer"))
         listed = {one.state for one in whole.objects}
         troubled = sum(one.counts[state] for one in whole.controllers if one.counts for state in listed)
         return {
@@ -29,7 +29,7 @@ class OverviewPage(ConsolePage):
             "unexplained": [
                 one.name
                 for one in whole.controllers
-                if not snapshot.has_worker(snapshot.plan(one.name)) or not (one.ready or one.blocked_by)
+                if not snapshot.has_worker(snapshot.spec(one.name)) or not (one.ready or one.blocked_by)
             ],
             "objects": whole.objects,
             "unlisted": troubled - len(whole.objects),
@@ -48,7 +48,7 @@ class ControllerPage(ConsolePage):
         return {
             "controller": controller,
             "rate_form": self.form(RateLimitForm, **controller.rate_limit.model_dump()),
-            "declared_rate": reports.Rate.model_validate(snapshot.plan(name).rate_limit),
+            "declared_rate": reports.Rate.model_validate(snapshot.spec(name).rate_limit, from_attributes=True),
             "sources": sources.list_sources(snapshot, name),
             "pauses": objects.list_pauses(snapshot, name, PagingForm(self.request.GET).query()),
             "decisions": audit.list_entries(inputs.AuditFilter(controller=name, limit=5)).results,

@@ -9,6 +9,7 @@ from django.views import View
 
 from operator_app.admin import actions
 from operator_app.admin.forms import ActionForm
+from operator_app.apps import project_manager
 from operator_app.operations import status
 from operator_app.operations.access import Perm
 from operator_app.operations.errors import DoesNotExist, InvalidInput
@@ -43,7 +44,7 @@ class ConsolePage(View):
     def _render(self, invalid: InvalidInput | None = None) -> HttpResponse:
         request = self.request
         actions.require(request, Perm.VIEW)
-        snapshot = Snapshot()
+        snapshot = Snapshot(project_manager())
         template, code = self.template, 200
         context = console_context(request, snapshot, self.section) | {
             "title": "/".join(self.kwargs.values()) or self.section.capitalize(),
@@ -70,7 +71,7 @@ def console_context(request: HttpRequest, snapshot: Snapshot, section: str) -> d
         "request": request,
         "section": section,
         "title": section.capitalize(),
-        "now": snapshot.now,
+        "now": snapshot.overview.now,
         "problems": status.problems(snapshot),
         "no_redis": bool(snapshot.outage),
         # A background refresh shows no messages: Django shows each only once, and it may be meant for another tab.

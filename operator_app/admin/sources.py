@@ -18,7 +18,7 @@ class SourcesPage(ConsolePage):
 
     def get_context(self, snapshot: Snapshot) -> dict[str, Any]:
         # Not sorted by health, so that a refresh never moves the row that someone is about to click.
-        return {"groups": {name: sources.list_sources(snapshot, name) for name in snapshot.plans}}
+        return {"groups": {name: sources.list_sources(snapshot, name) for name in snapshot.specs}}
 
 
 class SourcePage(ConsolePage):
@@ -46,13 +46,13 @@ class EntryPage(ConsolePage):
     section = "sources"
 
     def get_context(self, snapshot: Snapshot) -> dict[str, Any]:
-        use = snapshot.use(**self.kwargs)
+        ref = snapshot.source_ref(**self.kwargs)
         entry = sources.get_cached(snapshot, key=self.request.GET.get("key", ""), **self.kwargs)
         return {
             "title": entry.key,
             "source": sources.get_source(snapshot, **self.kwargs),
-            "is_secret": (use.api_version, use.kind) == ("v1", "Secret"),
-            "text": _as_yaml(entry.value) if use.type == "kind" else _as_json(entry.value),
+            "is_secret": (ref.api_version, ref.kind) == ("v1", "Secret"),
+            "text": _as_yaml(entry.value) if ref.type == "kind" else _as_json(entry.value),
         }
 
 

@@ -11,45 +11,46 @@ from prometheus_client.registry import Collector
 from rest_framework.request import Request
 
 from operator_app.api.endpoint import Endpoint
+from operator_app.apps import project_manager
 from operator_app.operations import reports
 from operator_app.operations.controllers import list_controllers
 from operator_app.operations.snapshot import Snapshot
 from operator_app.operations.sources import list_sources
 from operator_app.store import views
-from operator_app.store.connection import store
-from operator_app.store.counters import BOUNDS
+from operator_app.store.counters import BOUNDS, Counts
+from operator_app.store.membership import Role
 
 _RESULTS = ("success", "error", "requeue", "requeue_after")
-# Metric, its field in store/counters.py, help.
+# Metric, its name and further labels in store/counters.py, help.
 _BY_CONTROLLER = (
-    ("controller_runtime_reconcile_errors_total", "runs|{}|error", "Runs that failed."),
-    ("controller_runtime_terminal_reconcile_errors_total", "terminal|{}", "Runs that raised Terminal."),
-    ("controller_runtime_reconcile_timeouts_total", "timeouts|{}", "Runs that outlasted their timeout."),
-    ("operator_writes_total", "writes|{}", "Writes that changed an object, Events apart."),
-    ("operator_crashes_total", "crashes|{}", "Runs whose worker died."),
-    ("operator_throttled_total", "throttled|{}", "Runs that a bucket held back."),
-    ("operator_rests_total", "rests|{}", "Rests of objects that kept writing against a full bucket."),
-    ("operator_fights_total", "fights|{}", "Fights, counted once for each object that is in one."),
+    ("controller_runtime_reconcile_errors_total", ("runs", "error"), "Runs that failed."),
+    ("controller_runtime_terminal_reconcile_errors_total", ("terminal",), "Runs that raised Terminal."),
+    ("controller_runtime_reconcile_timeouts_total", ("timeouts",), "Runs that outlasted their timeout."),
+    ("operator_writes_total", ("writes",), "Writes that changed an object, Events apart."),
+    ("operator_crashes_total", ("crashes",), "Runs whose worker died."),
+    ("operator_throttled_total", ("throttled",), "Runs that a bucket held back."),
+    ("operator_rests_total", ("fight_backoffs",), "Backoffs of objects that kept writing while their bucket was full."),
+    ("operator_fights_total", ("fights",), "Fights, counted once for each object that is in one."),
 )
 
 
 class Metrics(Endpoint):
     def get(self, request: Request) -> HttpResponse:
-        text = generate_latest(OperatorCollector(Snapshot()))
+        text = generate_latest(OperatorCollector(Snapshot(project_manager())))
         return HttpResponse(text, content_type="text/plain; version=0.0.4; charset=utf-8")
 
 
 class OperatorCollector(Collector):
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._sources = [source for name in snapshot.plans for source in list_sources(snapshot, name)]
+        self._sources = [source for name in snapshot.specs for source in list_sources(snapshot, name)]
 
     def collect(self) -> Iterator[Metric]:
         yield from self._gates()
         # Zeros would read as an empty queue and as counters that were reset.
         if not self._snapshot.outage:
             yield from self._queues()
-            yield from self._counters(views.counters(store()) if "epoch" in self._snapshot.state else {})
+            yield from self._counters(views.counts(self._snapshot.store) if self._snapshot.overview.epoch else Counts())
 
     def _gates(self) -> Iterator[Metric]:
         snapshot = self._snapshot
@@ -68,7 +69,7 @@ class OperatorCollector(Collector):
 
     def _queues(self) -> Iterator[Metric]:
         snapshot = self._snapshot
-        alive = ((role, len(snapshot.processes(role))) for role in ("informer", "worker"))
+        alive = ((role, len(snapshot.overview.processes_of(role))) for role in get_args(Role))
         yield _gauge("operator_processes", "Live processes.", ["role"], alive)
         sizes = ((one.controller, one.name, one.objects) for one in self._sources)
         yield _gauge("operator_source_objects", "Objects in the cache.", ["controller", "source"], sizes)
@@ -76,7 +77,7 @@ class OperatorCollector(Collector):
         counts = {one.name: one.counts for one in controllers if one.counts}
         by_state = ((name, *pair) for name, states in counts.items() for pair in states.items())
         yield _gauge("operator_objects", "Primaries by state.", ["controller", "state"], by_state)
-        depths = ((name, name, snapshot.live(name).get("depth", 0)) for name in counts)
+        depths = ((name, name, live.depth if (live := snapshot.live(name)) else 0) for name in counts)
         yield _gauge("workqueue_depth", "Queued primaries, with those the gate holds.", ["name", "controller"], depths)
         runnable = ((name, states["queued"]) for name, states in counts.items())
         yield _gauge(
@@ -87,36 +88,35 @@ class OperatorCollector(Collector):
         running = ((name, states["running"]) for name, states in counts.items())
         yield _gauge("controller_runtime_active_workers", "Runs under way.", ["controller"], running)
 
-    def _counters(self, counts: dict[str, int]) -> Iterator[Metric]:
-        plans = self._snapshot.plans
-        runs = ((name, result, counts.get(f"runs|{name}|{result}", 0)) for name in plans for result in _RESULTS)
+    def _counters(self, counts: Counts) -> Iterator[Metric]:
+        specs = self._snapshot.specs
+        runs = ((name, result, counts.get("runs", name, result)) for name in specs for result in _RESULTS)
         yield _counter("controller_runtime_reconcile_total", "Runs.", ["controller", "result"], runs)
-        for metric, field, meaning in _BY_CONTROLLER:
-            rows = ((name, counts.get(field.format(name), 0)) for name in plans)
+        for metric, (field, *others), meaning in _BY_CONTROLLER:
+            rows = ((name, counts.get(field, name, *others)) for name in specs)
             yield _counter(metric, meaning, ["controller"], rows)
         for metric, field, meaning, labels in (
             ("controller_runtime_reconcile_time_seconds", "run_time", "How long runs took.", ["controller"]),
             ("workqueue_queue_duration_seconds", "queue_time", "How long runs were queued.", ["name", "controller"]),
         ):
             histogram = HistogramMetricFamily(metric, meaning, labels=labels)
-            for name in plans:
-                totals = accumulate(counts.get(f"{field}|{name}|{index}", 0) for index in range(len(BOUNDS) + 1))
-                buckets = list(zip([*map(str, BOUNDS), "+Inf"], totals, strict=True))
-                histogram.add_metric([name] * len(labels), buckets, counts.get(f"{field}_us|{name}", 0) / 1e6)
+            for name in specs:
+                observed = counts.histogram(field, name)
+                buckets = list(zip([*map(str, BOUNDS), "+Inf"], accumulate(observed.counts), strict=True))
+                histogram.add_metric([name] * len(labels), buckets, observed.seconds)
             yield histogram
         requests = (
-            (*field.replace("|0", "|<error>").split("|")[1:], amount)
-            for field, amount in sorted(counts.items())
-            if field.startswith("requests|")
+            (method, "<error>" if code == "0" else code, amount)
+            for (method, code), amount in counts.by_labels("requests").items()
         )
         yield _counter("rest_client_requests_total", "Requests to the API server.", ["method", "code"], requests)
-        filtered = ((reason, counts.get(f"filtered|{reason}", 0)) for reason in ("own", "status"))
+        filtered = ((reason, counts.get("filtered", reason)) for reason in ("own", "status"))
         yield _counter("operator_filtered_events_total", "Changes that woke nobody (G5).", ["reason"], filtered)
         relists = (
-            (name, use.name, counts.get(f"relists|{use.id}", 0))
-            for name, plan in plans.items()
-            for use in plan.sources
-            if use.type == "kind"
+            (name, ref.name, counts.get("relists", ref.id))
+            for name, spec in specs.items()
+            for ref in spec.sources
+            if ref.type == "kind"
         )
         yield _counter("operator_source_relists_total", "Complete lists.", ["controller", "source"], relists)
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from rest_framework.decorators import action
 
 from operator_app.api.endpoint import Resource, handler
+from operator_app.apps import project_manager
 from operator_app.operations import audit, controllers, inbound, inputs, objects, reports, sources, status
 from operator_app.operations.access import Perm
 from operator_app.operations.reports import Message, Paged
@@ -26,7 +27,7 @@ class StatusViewSet(Resource):
     @handler(Perm.VIEW, reports.Status)
     def retrieve(self) -> reports.Status:
         """The whole operator at a glance, problems first"""
-        return status.get_status(Snapshot())
+        return status.get_status(Snapshot(project_manager()))
 
 
 class ControllerViewSet(Resource):
@@ -36,17 +37,17 @@ class ControllerViewSet(Resource):
     @handler(Perm.VIEW, Paged[reports.Controller], query=inputs.Paging)
     def list(self, query: inputs.Paging) -> Paged[reports.Controller]:
         """List the controllers"""
-        return _paged(controllers.list_controllers(Snapshot()), query)
+        return _paged(controllers.list_controllers(Snapshot(project_manager())), query)
 
     @handler(Perm.VIEW, reports.Controller)
     def retrieve(self, controller: str) -> reports.Controller:
         """A controller's gate, rate limit and counts by state"""
-        return controllers.get_controller(Snapshot(), controller)
+        return controllers.get_controller(Snapshot(project_manager()), controller)
 
     @handler(Perm.LIMIT, reports.Controller, body=inputs.RateLimitChange)
     def partial_update(self, controller: str, body: inputs.RateLimitChange) -> reports.Controller:
         """Override the rate limit, or restore the one in the code"""
-        snapshot = Snapshot()
+        snapshot = Snapshot(project_manager())
         controllers.set_rate_limit(snapshot, self.actor(body), controller, body.rate_limit)
         return controllers.get_controller(snapshot.after_deciding(), controller)
 
@@ -54,7 +55,7 @@ class ControllerViewSet(Resource):
     @handler(Perm.VIEW, Paged[reports.Pause], query=inputs.Paging)
     def pauses(self, controller: str, query: inputs.Paging) -> Paged[reports.Pause]:
         """List the pauses made through REST or the admin"""
-        return objects.list_pauses(Snapshot(), controller, query)
+        return objects.list_pauses(Snapshot(project_manager()), controller, query)
 
 
 class SourceViewSet(Resource):
@@ -64,17 +65,17 @@ class SourceViewSet(Resource):
     @handler(Perm.VIEW, Paged[reports.SourceReport], query=inputs.Paging)
     def list(self, controller: str, query: inputs.Paging) -> Paged[reports.SourceReport]:
         """List a controller's sources, the primary one first"""
-        return _paged(sources.list_sources(Snapshot(), controller), query)
+        return _paged(sources.list_sources(Snapshot(project_manager()), controller), query)
 
     @handler(Perm.VIEW, reports.SourceReport)
     def retrieve(self, controller: str, source: str) -> reports.SourceReport:
         """A source's state"""
-        return sources.get_source(Snapshot(), controller, source)
+        return sources.get_source(Snapshot(project_manager()), controller, source)
 
     @handler(Perm.SWITCH, reports.SourceReport, body=inputs.Switch)
     def partial_update(self, controller: str, source: str, body: inputs.Switch) -> reports.SourceReport:
         """Switch a source off or on, for this controller"""
-        snapshot = Snapshot()
+        snapshot = Snapshot(project_manager())
         sources.switch(snapshot, self.actor(body), controller, source, enabled=body.enabled)
         return sources.get_source(snapshot.after_deciding(), controller, source)
 
@@ -82,19 +83,19 @@ class SourceViewSet(Resource):
     @handler(Perm.RELIST, Message, body=inputs.Reasoned, status=202)
     def relist(self, controller: str, source: str, body: inputs.Reasoned) -> Message:
         """List a kind again, or poll an external source now"""
-        return Message(detail=sources.relist(Snapshot(), self.actor(body), controller, source))
+        return Message(detail=sources.relist(Snapshot(project_manager()), self.actor(body), controller, source))
 
     @action(detail=True)
     @handler(Perm.VIEW, Paged[reports.CacheKey], query=inputs.Search)
     def cache(self, controller: str, source: str, query: inputs.Search) -> Paged[reports.CacheKey]:
         """List the keys in a source's cache"""
-        return sources.list_cache(Snapshot(), controller, source, query)
+        return sources.list_cache(Snapshot(project_manager()), controller, source, query)
 
     @action(detail=True, url_path="cache/entry", url_name="cacheentry")
     @handler(Perm.VIEW, reports.CacheEntry, query=inputs.Key)
     def cache_entry(self, controller: str, source: str, query: inputs.Key) -> reports.CacheEntry:
         """A cached object or value"""
-        return sources.get_cached(Snapshot(), controller, source, query.key)
+        return sources.get_cached(Snapshot(project_manager()), controller, source, query.key)
 
 
 class ObjectViewSet(Resource):
@@ -104,30 +105,30 @@ class ObjectViewSet(Resource):
     @handler(Perm.VIEW, Paged[reports.Object], query=inputs.ObjectFilter)
     def list(self, controller: str, query: inputs.ObjectFilter) -> Paged[reports.Object]:
         """List a controller's objects"""
-        return objects.list_objects(Snapshot(), controller, query)
+        return objects.list_objects(Snapshot(project_manager()), controller, query)
 
     @handler(Perm.VIEW, reports.ObjectDetail)
     def retrieve(self, **address: Any) -> reports.ObjectDetail:
         """Why an object is or is not running, with its last runs"""
-        return objects.get_object(Snapshot(), **address)
+        return objects.get_object(Snapshot(project_manager()), **address)
 
     @action(["post"], detail=True)
     @handler(Perm.RECONCILE, Message, body=inputs.Reasoned, status=202)
     def reconcile(self, body: inputs.Reasoned, **address: Any) -> Message:
         """Run an object now, ignoring its rate limit"""
-        return Message(detail=objects.reconcile(Snapshot(), self.actor(body), **address))
+        return Message(detail=objects.reconcile(Snapshot(project_manager()), self.actor(body), **address))
 
     @action(["post"], detail=True)
     @handler(Perm.PAUSE, Message, body=inputs.Reasoned)
     def pause(self, body: inputs.Reasoned, **address: Any) -> Message:
         """Pause an object"""
-        return Message(detail=objects.pause(Snapshot(), self.actor(body), **address))
+        return Message(detail=objects.pause(Snapshot(project_manager()), self.actor(body), **address))
 
     @action(["post"], detail=True)
     @handler(Perm.PAUSE, Message, body=inputs.Reasoned)
     def resume(self, body: inputs.Reasoned, **address: Any) -> Message:
         """Remove a pause, even if the object is gone"""
-        return Message(detail=objects.resume(Snapshot(), self.actor(body), **address))
+        return Message(detail=objects.resume(Snapshot(project_manager()), self.actor(body), **address))
 
 
 class AuditViewSet(Resource):
@@ -145,4 +146,4 @@ class InboundViewSet(Resource):
     @handler(Perm.PUSH, Message, body=inputs.Push)
     def push(self, name: str, body: inputs.Push) -> Message:
         """Store a value in an Inbound source, in a body of up to 256 KiB"""
-        return Message(detail=inbound.push(name, body))
+        return Message(detail=inbound.push(project_manager(), name, body))

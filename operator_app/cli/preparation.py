@@ -23,14 +23,12 @@ from django.db.migrations.executor import MigrationExecutor
 from django.urls import NoReverseMatch, reverse
 
 import operator_app
-from operator_app.common import registry
-from operator_app.conf import settings
+from operator_app.apps import project_manager
 from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.kube.manifests import install, load_manifests
-from operator_app.manager import kube, new_member
+from operator_app.manager import Manager
 from operator_app.project.commands import one_sentence_errors
 from operator_app.sandbox.files import write_private
-from operator_app.store.connection import store
 from operator_app.store.errors import StoreError
 
 _USERNAME = "admin"
@@ -39,9 +37,10 @@ _USERNAME = "admin"
 def prepare(*, project: str, sandbox: bool) -> dict[str, Any]:
     _check(["operator"])
     _check(None)
-    new_member("informer")
-    store().check()
-    kube().cluster_identity()
+    manager = project_manager()
+    manager.new_member("informer")
+    manager.store.check()
+    manager.client.cluster_identity()
     # Migrate automatically only the ready-made project's SQLite file, or when there is no manage.py to do it with.
     ours = hasattr(django_settings, "OPERATOR_STATE_DIR") and (
         connection.vendor == "sqlite" or project == "operator_app.project.standalone"
@@ -50,18 +49,18 @@ def prepare(*, project: str, sandbox: bool) -> dict[str, Any]:
         if not ours:
             raise ConfigurationError("The database lacks migrations; run `manage.py migrate`.")
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-        if sandbox and (rows := _beside_operators("fixtures/sample*.json")):
+        if sandbox and (rows := _beside_operators(manager, "fixtures/sample*.json")):
             call_command("loaddata", *map(str, rows), verbosity=0, skip_checks=True)
     if sandbox:
-        _install_definitions()
+        _install_definitions(manager)
     return {
-        "controllers": sorted(registry.controllers()),
-        "cluster": kube().server,
-        "store": {name: getattr(settings(), name) for name in ("redis_url", "sentinel_master", "prefix")},
+        "controllers": sorted(manager.controllers),
+        "cluster": manager.client.server,
+        "store": {name: getattr(manager.settings, name) for name in ("redis_url", "sentinel_master", "prefix")},
         "admin": _admin_path(),
         "login": _login(Path(django_settings.OPERATOR_STATE_DIR) / "password") if ours else None,
         "directories": _source_directories(),
-        "samples": [str(path) for path in _beside_operators("sample.yaml")],
+        "samples": [str(path) for path in _beside_operators(manager, "sample.yaml")],
     }
 
 
@@ -75,20 +74,24 @@ def _lacks_migrations() -> bool:
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
-def _beside_operators(pattern: str) -> list[Path]:
-    files = (getattr(sys.modules[module], "__file__", None) for module in registry.operator_modules())
+def _beside_operators(manager: Manager, pattern: str) -> list[Path]:
+    files = (getattr(sys.modules[module], "__file__", None) for module in manager.operator_modules)
     return list(dict.fromkeys(path for file in files if file for path in sorted(Path(file).parent.glob(pattern))))
 
 
-def _install_definitions() -> None:
+def _install_definitions(manager: Manager) -> None:
     from operator_app.codegen.crds import crds_for
 
     try:
-        generated = crds_for(list(registry.controllers().values()))
-        written = [manifest for path in _beside_operators("crd.yaml") for manifest in load_manifests(path)]
+        generated = crds_for(list(manager.controllers.values()))
+        written = [manifest for path in _beside_operators(manager, "crd.yaml") for manifest in load_manifests(path)]
         # Where both define a kind, the file wins.
         defined = [_defined_kind(manifest) for manifest in written]
-        install(kube(), [*(crd for crd in generated if _defined_kind(crd) not in defined), *written], manager="sandbox")
+        install(
+            manager.client,
+            [*(crd for crd in generated if _defined_kind(crd) not in defined), *written],
+            manager="sandbox",
+        )
     except ValueError as error:
         raise ConfigurationError(str(error)) from None
     except ApiError as error:

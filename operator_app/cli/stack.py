@@ -10,9 +10,9 @@ from typing import Any
 from operator_app.cli.supervisor import describe_exit, stop_together
 from operator_app.conf import Settings
 from operator_app.sandbox import Process, Sandbox, SandboxError, free_port
-from operator_app.store import views
 from operator_app.store.connection import Store
 from operator_app.store.errors import StoreError
+from operator_app.store.overview import Overview, read_overview
 
 READY_WITHIN = 120.0
 SYNCED_WITHIN = 30.0
@@ -73,7 +73,7 @@ class Stack:
         deadline = time.monotonic() + SYNCED_WITHIN
         while True:
             try:
-                waits = _waits(views.overview(store), self.report["controllers"])
+                waits = _waits(read_overview(store), self.report["controllers"])
             except StoreError as error:
                 waits = {str(error): False}
             if all(waits.values()) or time.monotonic() > deadline:
@@ -114,24 +114,25 @@ def _problem(port: int, path: str) -> str:
         connection.close()
 
 
-def _waits(overview: dict[str, Any], controllers: list[str]) -> dict[str, bool]:
+def _waits(overview: Overview, controllers: list[str]) -> dict[str, bool]:
     """What holds the controllers up, each with whether waiting longer is pointless."""
-    opens_at = overview.get("opens_at")
-    if opens_at is None or opens_at > overview["now"]:
+    if overview.waiting_for_format:
+        return {"Workers of another release use this Redis and prefix. Nothing runs until they stop.": True}
+    if not overview.is_open:
         return {"The switches are still being restored from the database.": False}
     waits = {}
     for name in controllers:
-        entry = overview["controllers"].get(name)
+        entry = overview.controllers.get(name)
         if entry is None:
             waits[f"Controller {name} has not joined yet."] = False
             continue
-        blockers = {source for sources in entry["blockers"].values() for source in sources}
-        for use in (use for use in entry["plan"].sources if use.name in blockers):
-            fields = overview["sources"][use.id]["fields"] or {}
-            cause = next((text for field, text in fields.items() if field.partition(":")[0] == "error"), "")
-            if entry["off"][use.name]:
+        for ref in (ref for ref in entry.spec.sources if ref.name in entry.blockers()):
+            state, error = overview.readiness(entry.spec, ref)
+            if ref.name in entry.off:
                 cause = "It is switched off."
-            elif fields.get("state") == "absent":
-                cause = cause or "The cluster does not serve it; install its CRD."
-            waits[f"Controller {name} waits for {use.name}. {cause or 'It is still syncing.'}"] = bool(cause)
+            elif state == "absent":
+                cause = error or "The cluster does not serve it; install its CRD."
+            else:
+                cause = (state == "failing" and error) or ""
+            waits[f"Controller {name} waits for {ref.name}. {cause or 'It is still syncing.'}"] = bool(cause)
     return waits

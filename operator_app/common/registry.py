@@ -3,36 +3,34 @@
 import hashlib
 import sys
 import traceback
-from functools import cache
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 
 from django.apps import apps
 from django.utils.module_loading import module_has_submodule
 
-from operator_app.conf import settings
-from operator_app.core.controller import Controller, declared, dependencies, handler
+from operator_app.conf import Settings
+from operator_app.core.controller import Controller, declared, handler
 from operator_app.core.errors import ConfigurationError
-from operator_app.core.sources import External
 
 _PACKAGE = Path(__file__).parents[1]
 _failures: list[ConfigurationError] = []
 
 
-def operator_modules() -> list[str]:
+def operator_modules(settings: Settings) -> list[str]:
     in_apps = [
         f"{app.name}.operators" for app in apps.get_app_configs() if module_has_submodule(app.module, "operators")
     ]
-    return list(dict.fromkeys([*in_apps, *settings().modules]))
+    return list(dict.fromkeys([*in_apps, *settings.modules]))
 
 
-@cache
-def controllers() -> dict[str, Controller]:
+def load_controllers(modules: Iterable[str]) -> dict[str, Controller]:
     """Import every operator module, and return the controllers by name."""
     if _failures:
         # A second import would find the first one's controllers and blame their names.
         raise _failures[0]
-    for module in operator_modules():
+    for module in modules:
         try:
             import_module(module)
         except Exception as error:
@@ -46,22 +44,10 @@ def controllers() -> dict[str, Controller]:
     return dict(declared)
 
 
-def external_sources() -> dict[str, External]:
-    return {
-        dependency.name: dependency.target
-        for controller in controllers().values()
-        for dependency in dependencies(controller)
-        if isinstance(dependency.target, External)
-    }
-
-
-@cache
-def revision() -> str:
-    """`OPERATOR_REVISION`, or a hash of the operator modules and of the packages they are in."""
-    if given := settings().revision:
-        return given
-    modules = set(operator_modules())
-    for controller in controllers().values():
+def code_revision(operator_modules: Iterable[str], controllers: Iterable[Controller]) -> str:
+    """A hash of the operator modules and of the packages that they are in."""
+    modules = set(operator_modules)
+    for controller in controllers:
         modules.add(getattr(handler(controller, "reconcile"), "__module__", ""))
     digest = hashlib.sha256()
     for name in sorted(modules):

@@ -75,3 +75,15 @@ class Parked(BaseException):
 
 class LeaseLost(BaseException):
     """The run no longer holds its object, so it may neither read nor write."""
+
+
+class Superseded(LeaseLost):
+    """The primary was deleted or replaced, so there is nothing left for this run to do."""
+
+
+class SwitchedOff(Exception):
+    """The source is switched off, so its cache cannot be read and its objects must not be pruned."""
+
+
+class ReadFirst(Exception):
+    """A write assumed that its object does not exist, and the cache does not confirm that."""

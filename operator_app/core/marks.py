@@ -1,4 +1,4 @@
-"""The tie between a child and its primary, as it is written in the cluster."""
+"""The mark: an annotation on each child that names its primary."""
 
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -28,6 +28,11 @@ class Mark(NamedTuple):
 def key_of(obj: Manifest) -> str:
     metadata = obj["metadata"]
     return f"{metadata.get('namespace') or ''}/{metadata['name']}"
+
+
+def split_key(key: str) -> tuple[str, str]:
+    namespace, _, name = key.partition("/")
+    return namespace, name
 
 
 def child_address(kind: str, namespace: str | None, name: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from datetime import timedelta
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from operator_app.core.errors import ConfigurationError, declaring
 from operator_app.core.signals import refresh_requested
@@ -12,7 +12,7 @@ from operator_app.core.values import check_function, check_name, seconds
 class External:
     """A source of JSON values by string key."""
 
-    type: ClassVar[str]
+    type: ClassVar[Literal["polling", "each", "inbound"]]
 
     def __init__(self, name: str) -> None:
         with declaring(type(self).__name__):

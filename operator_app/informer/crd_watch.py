@@ -8,16 +8,17 @@ from collections import Counter
 from operator_app.common.backoff import backoff
 from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.core.values import Manifest
+from operator_app.kube.client import Client
 from operator_app.kube.resource import Resource
-from operator_app.manager import kube
 
 logger = logging.getLogger(__name__)
 
 CRD = Resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", False, True, False)
 
 
-class Definitions:
-    def __init__(self) -> None:
+class CrdWatch:
+    def __init__(self, client: Client) -> None:
+        self._client = client
         self.watching = False  # When false, sources fall back on asking discovery.
         self.changes: Counter[str] = Counter()  # By API group.
         self._stamps: dict[str, str] = {}
@@ -26,14 +27,14 @@ class Definitions:
     def start(self) -> None:
         """Called by each source of a custom kind; an operator with none never asks for CRDs."""
         if self._started.acquire(blocking=False):
-            threading.Thread(target=self._work, name="definitions", daemon=True).start()
+            threading.Thread(target=self._work, name="crd-watch", daemon=True).start()
 
     def stamp(self, resource: Resource) -> str | None:
         """Differs whenever the CRD's schema may have."""
         return self._stamps.get(f"{resource.plural}.{resource.group}") if self.watching else None
 
     def _work(self) -> None:
-        failures, told = 0, False
+        failures, logged = 0, False
         while True:
             try:
                 version = self._list()
@@ -44,16 +45,16 @@ class Definitions:
                 self.watching = False
                 failures += 1
                 forbidden = isinstance(error, ApiError) and error.status == 403
-                if forbidden and not told:
-                    told = True
+                if forbidden and not logged:
+                    logged = True
                     logger.info("CRDs may not be watched, so discovery is asked every few seconds instead.")
-                time.sleep(60 if forbidden else backoff(failures, error, first=0.5, longest=15))
+                time.sleep(60 if forbidden else backoff(failures, error, first=0.5, maximum=15))
 
     def _list(self) -> str:
         stamps: dict[str, str] = {}
         token = ""
         while True:
-            page = kube().list_page(CRD, None, None, limit=100, token=token, metadata_only=True)
+            page = self._client.list_page(CRD, None, None, limit=100, token=token, metadata_only=True)
             stamps |= {item["metadata"]["name"]: _stamp(item) for item in page.items}
             if not (token := page.token):
                 break
@@ -64,7 +65,7 @@ class Definitions:
 
     def _follow(self, version: str) -> str:
         opened = time.monotonic()
-        with kube().watch(CRD, None, None, version, 300, metadata_only=True) as watch:
+        with self._client.watch(CRD, None, None, version, 300, metadata_only=True) as watch:
             self.watching = True
             for event in (event for batch in watch for event in batch):
                 metadata = event["object"]["metadata"]

@@ -11,22 +11,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeAlias
 
-from operator_app.common import registry
-from operator_app.common.backoff import Trouble, backoff
+from operator_app.common.backoff import ProblemLog, backoff
 from operator_app.common.probes import serve_probes
-from operator_app.conf import settings
 from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.core.sources import Polled
-from operator_app.informer.crd_watch import Definitions
-from operator_app.informer.kind_source import KindFeeder
-from operator_app.informer.polled_source import Poller
-from operator_app.informer.source import Holder
-from operator_app.manager import kube, new_member
+from operator_app.informer.crd_watch import CrdWatch
+from operator_app.informer.kind_source import KindSource
+from operator_app.informer.polled_source import PolledSource
+from operator_app.informer.source import Source
+from operator_app.manager import Manager
 from operator_app.store import garbage
-from operator_app.store.cache_writer import Assignment
-from operator_app.store.connection import store
 from operator_app.store.errors import NoState, StoreError
-from operator_app.store.membership import DATABASE_PATIENCE, LEASES, Refused, new_token
+from operator_app.store.membership import DATABASE_TIMEOUT, LEASES, Assignment, Refused
 from operator_app.store.specs import source_id
 
 logger = logging.getLogger(__name__)
@@ -40,39 +36,41 @@ Publish: TypeAlias = Callable[[], tuple[str, bool]]
 
 
 class Informer:
-    def __init__(self, publish: Publish) -> None:
-        self._member = new_member("informer")
+    def __init__(self, manager: Manager, publish: Publish) -> None:
+        self._manager = manager
+        self._member = manager.new_member("informer")
         self._publish = publish
         self._polled = {
-            source_id(source): source for source in registry.external_sources().values() if isinstance(source, Polled)
+            source_id(source): source for source in manager.external_sources.values() if isinstance(source, Polled)
         }
-        self._definitions = Definitions()
-        self._holders: dict[str, Holder] = {}
-        self._chores: list[threading.Thread] = []
+        self._crds = CrdWatch(manager.client)
+        self._sources: dict[str, Source] = {}
+        self._threads: list[threading.Thread] = []
         self._stopping = False
-        self._nudge = threading.Event()
+        self._beat_now = threading.Event()
         self._ticked = time.monotonic()
         self._published = time.monotonic()
         self._asked_database = threading.Event()
         self._joined = False
         self._failing = ""
-        self._redis = Trouble(logger, "Redis")
-        self._cluster = Trouble(logger, "The cluster")
-        self._database = Trouble(logger, "The database")
+        self._has_abandoned_format = False
+        self._redis = ProblemLog(logger, "Redis")
+        self._cluster = ProblemLog(logger, "The cluster")
+        self._database = ProblemLog(logger, "The database")
 
     def stop(self) -> None:
         """Takes no lock, so a signal handler may call it."""
         self._stopping = True
-        _thread.start_new_thread(self._nudge.set, ())
+        _thread.start_new_thread(self._beat_now.set, ())
 
     def run(self) -> None:
-        store().check()
-        serve_probes(settings().probe_address, self._liveness, self._readiness)
+        self._manager.store.check()
+        serve_probes(self._manager.settings.probe_address, self._liveness, self._readiness)
         threading.Thread(target=self._identify_cluster, name="identify", daemon=True).start()
-        for chore in (self._keep_publishing, self._keep_tidying):
-            self._chores.append(threading.Thread(target=chore, name=chore.__name__, daemon=True))
-            self._chores[-1].start()
-        logger.info("Informer %s started, revision %s.", self._member.id, registry.revision())
+        for task in (self._keep_publishing, self._keep_collecting_garbage):
+            self._threads.append(threading.Thread(target=task, name=task.__name__, daemon=True))
+            self._threads[-1].start()
+        logger.info("Informer %s started, revision %s.", self._member.id, self._manager.build.revision)
         try:
             self._keep_beating()
         finally:
@@ -81,17 +79,13 @@ class Informer:
                 self._member.leave()
 
     def _keep_beating(self) -> None:
-        self._asked_database.wait(DATABASE_PATIENCE)
+        self._asked_database.wait(DATABASE_TIMEOUT)
         refused_since = None
         while not self._stopping:
             self._ticked = time.monotonic()
-            self._nudge.clear()
+            self._beat_now.clear()
             try:
-                reply = self._member.beat(
-                    {"problem": self._cluster.message or self._database.message},
-                    lease_token=new_token(),
-                    polls=dict.fromkeys(self._polled, True),
-                )
+                beat = self._member.beat_as_informer(self._polled, self._cluster.message or self._database.message)
             except StoreError as error:
                 self._joined = False
                 refused_since = (refused_since or self._ticked) if isinstance(error, Refused) else None
@@ -102,73 +96,76 @@ class Informer:
                     self._hold({})
                 self._redis.report(error)
             else:
-                self._joined, self._failing, refused_since = True, reply.get("failing", ""), None
+                self._joined, self._failing, refused_since = True, beat.failing, None
+                self._has_abandoned_format = beat.abandoned_format
                 self._redis.clear()
-                self._hold({sid: Assignment.of(held) for sid, held in reply.get("held", {}).items()})
-            self._nudge.wait(TICK)
+                self._hold(beat.assignments)
+            self._beat_now.wait(TICK)
 
     def _hold(self, assignments: dict[str, Assignment]) -> None:
-        for sid, holder in list(self._holders.items()):
-            if sid not in assignments or assignments[sid].token != holder.assignment.token:
-                self._holders.pop(sid).stop()
-        for sid, assignment in assignments.items():
-            if sid in self._holders:
-                self._holders[sid].update(assignment)
-            elif assignment.use.type == "kind":
-                self._holders[sid] = KindFeeder(assignment, self._definitions).start()
+        for source, running in list(self._sources.items()):
+            if source not in assignments or assignments[source].token != running.assignment.token:
+                self._sources.pop(source).stop()
+        for source, assignment in assignments.items():
+            if source in self._sources:
+                self._sources[source].update(assignment)
+            elif assignment.ref.type == "kind":
+                self._sources[source] = KindSource(self._manager, assignment, self._crds).start()
             else:
-                self._holders[sid] = Poller(assignment, self._polled[sid]).start()
+                self._sources[source] = PolledSource(self._manager, assignment, self._polled[source]).start()
 
     def _identify_cluster(self) -> None:
         failures = 0
         while self._member.cluster is None:
             try:
-                self._member.cluster = kube().cluster_identity()
+                self._member.cluster = self._manager.client.cluster_identity()
             except (ApiError, ConfigurationError) as error:
                 failures += 1
                 self._cluster.report(error)
-                time.sleep(backoff(failures, error, first=0.25, longest=4))
+                time.sleep(backoff(failures, error, first=0.25, maximum=4))
         self._cluster.clear()
-        self._nudge.set()
+        self._beat_now.set()
 
     def _keep_publishing(self) -> None:
-        settled = False
+        in_force = False
         while not self._stopping:
-            was_settled, self._published = settled, time.monotonic()
+            was_in_force, self._published = in_force, time.monotonic()
             try:
-                database, settled = self._publish()
+                database, in_force = self._publish()
             except StoreError:
-                settled = False
+                in_force = False
             except Exception as error:  # Whatever SQL does, the last known switches stay in force.
                 self._database.report(error)
                 self._asked_database.set()
                 time.sleep(1)
             else:
                 self._database.clear()
-                if database != self._member.database or settled != was_settled:
+                if database != self._member.database or in_force != was_in_force:
                     self._member.database = database
-                    self._nudge.set()
+                    self._beat_now.set()
                 self._asked_database.set()
-            time.sleep(0.5 if settled else 0.05)
+            time.sleep(0.5 if in_force else 0.05)
 
-    def _keep_tidying(self) -> None:
-        swept_epoch, sweep_at = None, 0.0
+    def _keep_collecting_garbage(self) -> None:
+        cleaned_epoch, clean_at = None, 0.0
         while not self._stopping:
             more = False
             try:
-                epoch = store().last_epoch
+                epoch = self._manager.store.last_epoch
+                if self._has_abandoned_format:
+                    self._has_abandoned_format, cleaned_epoch = False, None
                 # A Redis that is full of old state refuses the heartbeat, so this cannot wait for one.
-                shut_out = not self._joined and self._redis.message and time.monotonic() > sweep_at
-                if shut_out or (self._joined and epoch != swept_epoch):
-                    sweep_at = time.monotonic() + 5
-                    garbage.delete_old_state(store())
-                    swept_epoch = epoch
-                more = self._joined and garbage.tidy(store())
+                shut_out = not self._joined and self._redis.message and time.monotonic() > clean_at
+                if shut_out or (self._joined and epoch != cleaned_epoch):
+                    clean_at = time.monotonic() + 5
+                    garbage.delete_old_state(self._manager.store)
+                    cleaned_epoch = epoch
+                more = self._joined and garbage.collect(self._manager.store)
             except NoState:
                 pass
             except StoreError as error:
                 if self._joined:
-                    logger.warning("Upkeep: %s", error)
+                    logger.warning("Garbage collection: %s", error)
                 time.sleep(1)
             # Even with more to do, the pause lets live changes through.
             time.sleep(0.01 if more else TICK)
@@ -178,9 +175,9 @@ class Informer:
             return f"The heartbeat has not run for {STALLED_AFTER:g} s."
         if time.monotonic() - self._published > PUBLISHING_STALLED_AFTER:
             return f"A query of the database has hung for {PUBLISHING_STALLED_AFTER:g} s."
-        if not all(chore.is_alive() for chore in self._chores):
+        if not all(task.is_alive() for task in self._threads):
             return "A thread of the informer has died."
-        return next(filter(None, (holder.stall() for holder in list(self._holders.values()))), "")
+        return next(filter(None, (source.stall() for source in list(self._sources.values()))), "")
 
     def _readiness(self) -> str:
         if not self._joined:

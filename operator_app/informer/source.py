@@ -1,13 +1,15 @@
-"""The thread that looks after one source for as long as this informer holds its lease."""
+"""The thread that keeps one source's cache filled for as long as this informer holds its lease."""
 
 import logging
 import threading
 import time
 from typing import Self
 
-from operator_app.store.cache_writer import Assignment, Feed
-from operator_app.store.connection import store
+from operator_app.manager import Manager
+from operator_app.store.cache_writer import SourceWriter
 from operator_app.store.errors import StoreError
+from operator_app.store.membership import Assignment
+from operator_app.store.sources import Phase
 
 logger = logging.getLogger(__name__)
 
@@ -15,17 +17,18 @@ logger = logging.getLogger(__name__)
 STALLED_AFTER = 300.0
 
 
-class Holder:
-    def __init__(self, assignment: Assignment) -> None:
+class Source:
+    def __init__(self, manager: Manager, assignment: Assignment) -> None:
         self.assignment = assignment
-        self._feed = Feed(store(), assignment)
+        self._manager = manager
+        self._writer = SourceWriter(manager.store, assignment)
         self._wake = threading.Event()
         self._stopped = False
         self._stepped = time.monotonic()
         self._reported: tuple[str, str | None] | None = None
 
     def start(self) -> Self:
-        threading.Thread(target=self._work, name=self.assignment.use.name, daemon=True).start()
+        threading.Thread(target=self._work, name=self.assignment.ref.name, daemon=True).start()
         return self
 
     def update(self, assignment: Assignment) -> None:
@@ -40,20 +43,20 @@ class Holder:
     def stall(self) -> str:
         """What a probe should say if this source has stopped making progress."""
         stalled = time.monotonic() - self._stepped > STALLED_AFTER
-        return f"The source {self.assignment.use.name} has stopped making progress." if stalled else ""
+        return f"The source {self.assignment.ref.name} has stopped making progress." if stalled else ""
 
     def _step(self, assignment: Assignment) -> float:
         """Do what is due, and return the seconds until the next step."""
         raise NotImplementedError
 
-    def _let_go(self) -> None:
-        self._feed.close()
+    def _close(self) -> None:
+        self._writer.close()
 
-    def _report(self, state: str, error: str | None = None) -> bool:
+    def _report(self, state: Phase, error: str | None = None) -> bool:
         """Returns whether the source is now in that state: `idle` is refused while it is wanted."""
         if (state, error) != self._reported:
             self._reported = None
-            if self._feed.report(state, error).get("state") != state:
+            if self._writer.report(state, error).state != state:
                 return False
             self._reported = (state, error)
         return True
@@ -67,7 +70,7 @@ class Holder:
             except StoreError:  # The heartbeat reports it, and ends this thread if the lease is gone.
                 pause = 0.25
             except Exception:
-                logger.exception("The source %s met an unexpected error.", self.assignment.use.name)
+                logger.exception("The source %s met an unexpected error.", self.assignment.ref.name)
                 pause = 5.0
             self._wake.wait(pause)
-        self._let_go()
+        self._close()

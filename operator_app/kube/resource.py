@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 from urllib.parse import quote
 
 # Spelled out because the suffix proves nothing: gateway.networking.k8s.io is made of CRDs.
@@ -82,6 +83,12 @@ class Resource:
     @cached_property
     def _quoted(self) -> tuple[str, str]:
         return group_version_path(self.api_version), _segment(self.plural, "a plural")
+
+
+@lru_cache(maxsize=256)
+def resource_from(fields: tuple[Any, ...] | None) -> Resource | None:
+    """The reverse of `dataclasses.astuple`. Runs share the result, so each path is quoted only once."""
+    return Resource(*fields) if fields else None
 
 
 def _segment(value: object, what: str) -> str:

@@ -7,41 +7,42 @@ from operator_app.operations.inputs import NewRate
 from operator_app.operations.publishing import deciding
 from operator_app.operations.snapshot import Snapshot, decision
 from operator_app.operations.sources import get_source, list_sources
-from operator_app.store.specs import Plan
+from operator_app.store.specs import ControllerSpec
 
 _BAD_STATES: tuple[reports.ObjectState, ...] = ("stalled", "retrying")
-_UNEASY_STATES: tuple[reports.ObjectState, ...] = ("blocked", "throttled", "paused")
+_WARNING_STATES: tuple[reports.ObjectState, ...] = ("blocked", "throttled", "paused")
 _UNSYNCED = {"failing": "is failing", "absent": "is absent"}
 
 
 def list_controllers(snapshot: Snapshot) -> list[reports.Controller]:
-    return [get_controller(snapshot, name) for name in snapshot.plans]
+    return [get_controller(snapshot, name) for name in snapshot.specs]
 
 
 def get_controller(snapshot: Snapshot, controller: str) -> reports.Controller:
-    plan, live = snapshot.plan(controller), snapshot.live(controller)
-    blocked_by = blockers(snapshot, plan)
+    spec, live = snapshot.spec(controller), snapshot.live(controller)
+    blocked_by = blockers(snapshot, spec)
     counts = None if snapshot.outage else count_objects(snapshot, controller)
-    health, why = _verdict(snapshot, plan, counts or {})
+    health, why = _verdict(snapshot, spec, counts or {})
+    oldest = live and live.oldest_queued_at
     return reports.Controller(
         name=controller,
-        ready=bool(live) and snapshot.is_open and not blocked_by,
+        ready=bool(live) and snapshot.overview.is_open and not blocked_by,
         blocked_by=blocked_by,
         health=health,
         why=why,
-        revision=plan.revision,
-        rate_limit=rate_limit(snapshot, plan),
+        revision=spec.revision,
+        rate_limit=rate_limit(snapshot, spec),
         rate_limit_override=decision(snapshot.limits.get(controller)),
         counts=counts,
-        oldest_queued_seconds=(snapshot.now - live["oldest"]) / 1000 if "oldest" in live else None,
+        oldest_queued_seconds=(snapshot.overview.now - oldest) / 1000 if oldest else None,
     )
 
 
 def set_rate_limit(snapshot: Snapshot, actor: Actor, controller: str, limit: NewRate | None) -> str:
-    """None restores the code's."""
-    plan = snapshot.plan(controller)
-    rate = wording.rate(reports.Rate.model_validate(limit.model_dump() if limit else plan.rate_limit))
-    with deciding():
+    """None restores the limit in the code."""
+    spec = snapshot.spec(controller)
+    rate = wording.rate(reports.Rate.model_validate(limit or spec.rate_limit, from_attributes=True))
+    with deciding(snapshot.store):
         if limit:
             RateLimit.objects.update_or_create(controller=controller, defaults=limit.model_dump() | actor.signature)
         else:
@@ -51,48 +52,50 @@ def set_rate_limit(snapshot: Snapshot, actor: Actor, controller: str, limit: New
     return f"Each object of {controller} may run {rate}."
 
 
-def rate_limit(snapshot: Snapshot, plan: Plan) -> reports.Rate:
-    return reports.Rate.model_validate(snapshot.limits.get(plan.name, plan.rate_limit), from_attributes=True)
+def rate_limit(snapshot: Snapshot, spec: ControllerSpec) -> reports.Rate:
+    return reports.Rate.model_validate(snapshot.limits.get(spec.name, spec.rate_limit), from_attributes=True)
 
 
 def count_objects(snapshot: Snapshot, controller: str) -> dict[reports.ObjectState, int]:
     live = snapshot.live(controller)
-    counts = {state: live.get("counts", {}).get(state, 0) for state in reports.OBJECT_STATES}
-    gated = sum(live.get("gated", {}).values())
-    counts["queued"] -= gated
-    counts["blocked"] += gated
+    counts = {state: live.counts[state] if live else 0 for state in reports.OBJECT_STATES}
+    if live:
+        counts["queued"] -= live.gated
+        counts["blocked"] += live.gated
     return counts
 
 
-def blockers(snapshot: Snapshot, plan: Plan, namespace: str = "") -> list[str]:
-    """The sources that keep the gate shut in a namespace, or by default in any."""
-    if snapshot.is_stopped(plan):
-        return [plan.sources[0].name]
-    if live := snapshot.live(plan.name):
-        names = live["blockers"].get(namespace, live["blockers"][""])
+def blockers(snapshot: Snapshot, spec: ControllerSpec, namespace: str = "") -> list[str]:
+    """The sources that keep the gate closed in a namespace, or by default in any."""
+    if snapshot.is_stopped(spec):
+        return [spec.sources[0].name]
+    if live := snapshot.live(spec.name):
+        names = live.blockers(namespace)
     else:
-        names = [use.name for use in plan.sources if use.gated]
-    return [use.name for use in plan.sources if use.name in names and not snapshot.is_off(plan, use)]
+        names = [ref.name for ref in spec.sources if ref.gated]
+    return [ref.name for ref in spec.sources if ref.name in names and not snapshot.is_off(spec, ref)]
 
 
-def why_shut(snapshot: Snapshot, plan: Plan, namespace: str = "") -> str | None:
-    """A sentence on what keeps the gate shut, if anything does."""
-    if snapshot.is_stopped(plan):
-        primary = get_source(snapshot, plan.name, plan.sources[0].name)
+def why_closed(snapshot: Snapshot, spec: ControllerSpec, namespace: str = "") -> str | None:
+    """A sentence on what keeps the gate closed, if anything does."""
+    if snapshot.is_stopped(spec):
+        primary = get_source(snapshot, spec.name, spec.sources[0].name)
         return f"The controller is stopped: {primary.name} was switched off{wording.by_whom(primary.switched)}."
     if snapshot.outage:
         return str(snapshot.outage)
-    if names := blockers(snapshot, plan, namespace):
-        if not snapshot.processes("informer"):
+    if other := snapshot.overview.waiting_for_format:
+        return f"Blocked: {wording.other_format(other)}"
+    if names := blockers(snapshot, spec, namespace):
+        if not snapshot.overview.processes_of("informer"):
             return "Blocked: no informer is running, so no cache can be trusted."
-        return why_unsynced(snapshot, plan, names)
-    if not snapshot.is_open:
+        return why_unsynced(snapshot, spec, names)
+    if not snapshot.overview.is_open:
         return "Blocked for a moment: Redis lost its state, and the switches and pauses are being restored."
     return None
 
 
-def why_unsynced(snapshot: Snapshot, plan: Plan, names: list[str]) -> str:
-    sources = [get_source(snapshot, plan.name, name) for name in names]
+def why_unsynced(snapshot: Snapshot, spec: ControllerSpec, names: list[str]) -> str:
+    sources = [get_source(snapshot, spec.name, name) for name in names]
     worst = min(sources, key=lambda source: source.state not in _UNSYNCED)
     others = ", ".join(name for name in names if name != worst.name)
     subject = f"Blocked by {others} and by {worst.name}" if others else f"Blocked by {worst.name}"
@@ -100,16 +103,18 @@ def why_unsynced(snapshot: Snapshot, plan: Plan, names: list[str]) -> str:
     return wording.sentence(f"{subject}, which {_UNSYNCED.get(worst.state, 'is not synced yet')}{detail}")
 
 
-def _verdict(snapshot: Snapshot, plan: Plan, counts: dict[reports.ObjectState, int]) -> tuple[reports.Health, str]:
-    if shut := why_shut(snapshot, plan):
-        return "error", shut
-    if not snapshot.has_worker(plan):
-        return "error", f"Its gate is open, but no worker of revision {plan.revision} is running."
-    sources = list_sources(snapshot, plan.name)
+def _verdict(
+    snapshot: Snapshot, spec: ControllerSpec, counts: dict[reports.ObjectState, int]
+) -> tuple[reports.Health, str]:
+    if closed := why_closed(snapshot, spec):
+        return "error", closed
+    if not snapshot.has_worker(spec):
+        return "error", f"Its gate is open, but no worker of revision {spec.revision} is running."
+    sources = list_sources(snapshot, spec.name)
     bad = [f"{counts[state]:,} {state}" for state in _BAD_STATES if counts[state]]
     bad += [f"{source.name} is failing" for source in sources if source.state == "failing"]
-    uneasy = [f"{counts[state]:,} {state}" for state in _UNEASY_STATES if counts[state]]
-    uneasy += [f"{source.name} is switched off" for source in sources if source.state == "disabled"]
-    if bad or uneasy:
-        return "error" if bad else "warning", f"Its gate is open. To look at: {', '.join(bad + uneasy)}."
+    warnings = [f"{counts[state]:,} {state}" for state in _WARNING_STATES if counts[state]]
+    warnings += [f"{source.name} is switched off" for source in sources if source.state == "disabled"]
+    if bad or warnings:
+        return "error" if bad else "warning", f"Its gate is open. To look at: {', '.join(bad + warnings)}."
     return "ok", "Its gate is open."

@@ -1,47 +1,49 @@
-"""Turns a primary's record (see lua/lib/records.lua) into its state and the sentence that says why."""
+"""Turns a primary's record into its state and the sentence that says why."""
 
-from typing import Any
+from collections.abc import Iterable
 
 from operator_app.core.names import PAUSE_ANNOTATION
 from operator_app.operations import keys, reports, wording
-from operator_app.operations.controllers import rate_limit, why_shut, why_unsynced
+from operator_app.operations.controllers import rate_limit, why_closed, why_unsynced
 from operator_app.operations.snapshot import Snapshot
-from operator_app.store.specs import Plan
+from operator_app.store.records import Cause
+from operator_app.store.specs import ControllerSpec
+from operator_app.store.views import PrimaryState
 
-# The side of a fight that wrote last is `ready` until its rival runs again.
+# The side of a fight that wrote last is `ready` until its rival runs again, so a fight is shown for a while longer.
 FIGHT_SHOWN_FOR = 10_000
 
 
 def explain(
-    snapshot: Snapshot, plan: Plan, key: str, record: dict[str, Any], pause: reports.Decision | None
+    snapshot: Snapshot, spec: ControllerSpec, key: str, primary: PrimaryState, pause: reports.Decision | None
 ) -> reports.Object:
-    state: reports.ObjectState = "blocked" if record["gated"] else record["state"]
-    if (pause or record.get("annotated")) and state != "running":
+    record = primary.record
+    state = "blocked" if primary.gated else record.state
+    if (pause or primary.annotated) and state != "running":
         state = "paused"
-    fight = _fight(record)
-    shut = why_shut(snapshot, plan, key.partition("/")[0])
+    fight = _fight(primary)
+    closed = why_closed(snapshot, spec, key.partition("/")[0])
     if state == "paused":
-        why = why_paused(pause, annotated=bool(record.get("annotated")))
+        why = why_paused(pause, annotated=primary.annotated)
     elif state == "blocked":
-        parked_on = [use.name for use in plan.sources if use.id == record.get("parked")]
-        why = shut or (why_unsynced(snapshot, plan, parked_on) if parked_on else "Blocked until its sources sync.")
+        awaited = spec.source_by_id(record.parked_on)
+        why = closed or (why_unsynced(snapshot, spec, [awaited.name]) if awaited else "Blocked until its sources sync.")
     else:
-        why = wording.sentence(_why(snapshot, plan, record))
+        why = wording.sentence(_why(snapshot, spec, primary))
         if fight:
             why = f"Fighting {fight}. {why}"
-        if shut and state != "running":
-            why = f"{why} It cannot run now. {shut}"
-        elif not snapshot.has_worker(plan):
-            why = f"{why} It cannot run now: no worker of revision {plan.revision} is running."
-    due = record["now"] if state == "queued" else record.get("due")
+        if closed and state != "running":
+            why = f"{why} It cannot run now. {closed}"
+        elif not snapshot.has_worker(spec):
+            why = f"{why} It cannot run now: no worker of revision {spec.revision} is running."
+    due_at = primary.now if state == "queued" else record.due_at
     return reports.Object(
-        controller=plan.name,
+        controller=spec.name,
         **keys.named(key),
         state=state,
         why=why,
-        next_run=reports.from_milliseconds(due) if due and state != "paused" and not shut else None,
-        # `ended` is also set, for G2, on an object that has never run.
-        last_run=reports.from_milliseconds(record["ended"]) if "ended" in record and "poured" in record else None,
+        next_run=reports.from_milliseconds(due_at) if due_at and state != "paused" and not closed else None,
+        last_run=reports.from_milliseconds(record.last_run_at) if record.last_run_at else None,
         fight=fight,
     )
 
@@ -51,45 +53,45 @@ def why_paused(pause: reports.Decision | None, *, annotated: bool) -> str:
     return f"Paused{' and'.join(filter(None, ways))}."
 
 
-def causes(plan: Plan, stored: Any) -> list[reports.Cause]:
-    uses = {use.id: use for use in plan.sources}
+def causes(spec: ControllerSpec, stored: Iterable[Cause]) -> list[reports.Cause]:
     found = []
-    for cause in stored or ():
-        use, key = uses.get(cause.get("source")), cause.get("key")
-        shown = keys.shown(key) if key and use and use.type == "kind" else key
-        found.append(
-            reports.Cause(what=cause["what"], source=use.name if use else None, key=shown, writer=cause.get("writer"))
-        )
+    for cause in stored:
+        ref = spec.source_by_id(cause.source)
+        key = keys.shown(cause.key) if cause.key and ref and ref.type == "kind" else cause.key
+        found.append(reports.Cause(what=cause.what, source=ref.name if ref else None, key=key, writer=cause.writer))
     return found
 
 
-def _fight(record: dict[str, Any]) -> str | None:
-    if "rival" not in record:
+def _fight(primary: PrimaryState) -> str | None:
+    record = primary.record
+    if not (record.rival and record.wrote_at and record.fight_since):
         return None
-    # With a small bucket, one repair of a child would otherwise pass for a fight.
-    has_kept_on = record.get("held") or record["wrote_at"] > record["hot"]
-    is_recent = record["state"] == "throttled" or record["now"] - record["wrote_at"] < FIGHT_SHOWN_FOR
-    return record["rival"] if has_kept_on and (is_recent or record.get("rested")) else None
+    # With a small bucket, a single repair of a child would otherwise look like a fight.
+    has_repeated = record.was_throttled or record.wrote_at > record.fight_since
+    is_recent = record.state == "throttled" or primary.now - record.wrote_at < FIGHT_SHOWN_FOR
+    return record.rival if has_repeated and (is_recent or record.backed_off) else None
 
 
-def _why(snapshot: Snapshot, plan: Plan, record: dict[str, Any]) -> str:
-    def since(field: str) -> str:
-        return wording.duration((record["now"] - record.get(field, record["now"])) / 1000)
+def _why(snapshot: Snapshot, spec: ControllerSpec, primary: PrimaryState) -> str:
+    record, now = primary.record, primary.now
 
-    message = record.get("message", "no reason was given")
-    wait = wording.duration((record.get("due", 0) - record["now"]) / 1000)
-    match record["state"]:
+    def since(moment: float | None) -> str:
+        return wording.duration((now - (moment or now)) / 1000)
+
+    message = record.message or "no reason was given"
+    wait = wording.duration(((record.due_at or 0) - now) / 1000)
+    match record.state:
         case "queued":
-            woke = causes(plan, record.get("causes"))
-            return f"Queued for {since('since')}" + (f": {wording.cause(woke[-1])}" if woke else "")
+            woke = causes(spec, record.causes)
+            return f"Queued for {since(record.queued_at)}" + (f": {wording.cause(woke[-1])}" if woke else "")
         case "running":
-            return f"Running for {since('started')} on the worker {record['worker']}"
-        case "throttled" if record.get("hold", 0) > record["now"]:
-            return f"Resting for another {wait}, because it kept writing against a full bucket"
+            return f"Running for {since(record.started_at)} on the worker {record.worker}"
+        case "throttled" if (record.not_before or 0) > now:
+            return f"Backing off for another {wait}, because it kept writing while its bucket was full"
         case "throttled":
-            return f"Held back for {wait} by its rate limit of {wording.rate(rate_limit(snapshot, plan))}"
+            return f"Held back for {wait} by its rate limit of {wording.rate(rate_limit(snapshot, spec))}"
         case "retrying":
-            return f"Try {record.get('failures', 1)} failed, and the next is in {wait}: {message}"
+            return f"Try {record.failures or 1} failed, and the next is in {wait}: {message}"
         case "stalled":
             return f"Stalled until something changes: {message}"
         case "waiting":

@@ -1,13 +1,10 @@
 """A controller's primaries: how they stand, pausing them, and running them now."""
 
-import json
-from typing import Any
-
 from operator_app.core.names import PAUSE_ANNOTATION
 from operator_app.models import AuditEntry, Pause
 from operator_app.operations import keys, reports
 from operator_app.operations.audit import Actor
-from operator_app.operations.controllers import rate_limit, why_shut
+from operator_app.operations.controllers import rate_limit, why_closed
 from operator_app.operations.errors import DoesNotExist, WrongState
 from operator_app.operations.explaining import causes, explain, why_paused
 from operator_app.operations.inputs import ObjectFilter, Paging
@@ -15,55 +12,59 @@ from operator_app.operations.publishing import deciding
 from operator_app.operations.snapshot import Snapshot, decision
 from operator_app.operations.sources import get_source
 from operator_app.store import decisions, views
-from operator_app.store.connection import store
-from operator_app.store.specs import Plan
+from operator_app.store.overview import ControllerOverview
+from operator_app.store.records import HistoryEntry, State
+from operator_app.store.specs import ControllerSpec
+from operator_app.store.subscriptions import AllValuesRead, KeyRead, ListRead, Subscription
 
 
 def list_objects(snapshot: Snapshot, controller: str, query: ObjectFilter) -> reports.Paged[reports.Object]:
     """By namespace and name."""
-    plan = snapshot.plan(controller)
+    spec = snapshot.spec(controller)
     snapshot.need_redis()
-    if not snapshot.live(controller):
+    if not (live := snapshot.live(controller)):
         return reports.Paged(results=[], next=None)
     prefix = keys.stored(f"{query.namespace}/") if query.namespace else ""
     window = views.Window(query.limit + 1, query.cursor, prefix, keys.stored(query.search.strip()))
-    states, gated = _stored_states(snapshot.live(controller), query.state)
-    page = reports.paginate(views.primary_keys(store(), controller, states, window, gated=gated), query.limit, str)
+    states, gated = _stored_states(live, query.state)
+    page = reports.paginate(
+        views.primary_keys(snapshot.store, controller, states, window, gated=gated), query.limit, str
+    )
     pauses = {row.key: row for row in Pause.objects.filter(controller=controller, key__in=page.results)}
-    records = views.records(store(), controller, page.results)
-    found = [explain(snapshot, plan, key, record, decision(pauses.get(key))) for key, record in records.items()]
+    primaries = views.primaries(snapshot.store, spec, page.results)
+    found = [explain(snapshot, spec, key, one, decision(pauses.get(key))) for key, one in primaries.items()]
     # One may have moved on since it was listed.
     return reports.Paged(results=[one for one in found if query.state in (None, one.state)], next=page.next)
 
 
 def get_object(snapshot: Snapshot, controller: str, namespace: str, name: str) -> reports.ObjectDetail:
-    plan, key = snapshot.plan(controller), keys.stored_key(namespace, name)
+    spec, key = snapshot.spec(controller), keys.stored_key(namespace, name)
     snapshot.need_redis()
-    record = _record(snapshot, plan, key, detail=True)
-    if record is None:
-        raise _unknown(snapshot, plan, key)
-    pause, limit = _pause(controller, key), rate_limit(snapshot, plan)
-    leaked = (record["now"] - record.get("poured", 0)) / 1000 * limit.per_second
-    level = round(min(max(record.get("level", 0) - leaked, 0), limit.burst), 2)
+    primary = _primary(snapshot, spec, key, detail=True)
+    if primary is None:
+        raise _unknown(snapshot, spec, key)
+    pause, limit = _pause(controller, key), rate_limit(snapshot, spec)
+    leaked = (primary.now - (primary.record.bucket_at or 0)) / 1000 * limit.per_second
+    level = round(min(max(primary.record.bucket_level - leaked, 0), limit.burst), 2)
     return reports.ObjectDetail(
-        **dict(explain(snapshot, plan, key, record, pause)),
+        **dict(explain(snapshot, spec, key, primary, pause)),
         paused=pause,
-        paused_by_annotation=bool(record.get("annotated")),
-        failures=record.get("failures", 0),
+        paused_by_annotation=primary.annotated,
+        failures=primary.record.failures,
         bucket=reports.Bucket(**dict(limit), level=level),
         children=[
-            _reference(source, keys.shown(member.rpartition("\0")[2]))
-            for source, members in sorted(record["children"].items())
-            for member in members
+            _reference(source, keys.shown(child))
+            for source, children in sorted(primary.children.items())
+            for child in children
         ],
-        reads=[read for member in record["reads"] if (read := _read(plan, member))],
-        history=[_run(plan, entry) for entry in record["history"]],
+        reads=[_read(subscription) for subscription in primary.reads],
+        history=[_run(spec, entry) for entry in primary.history],
     )
 
 
 def list_pauses(snapshot: Snapshot, controller: str, query: Paging) -> reports.Paged[reports.Pause]:
     """Those made here, whether or not their objects still exist."""
-    snapshot.plan(controller)
+    snapshot.spec(controller)
     rows = Pause.objects.filter(controller=controller, key__gt=query.cursor).order_by("key")
     page = reports.paginate(list(rows.values()[: query.limit + 1]), query.limit, lambda row: row["key"])
     pauses = [
@@ -74,112 +75,115 @@ def list_pauses(snapshot: Snapshot, controller: str, query: Paging) -> reports.P
 
 
 def pause(snapshot: Snapshot, actor: Actor, controller: str, namespace: str, name: str) -> str:
-    plan, key = snapshot.plan(controller), keys.stored_key(namespace, name)
+    spec, key = snapshot.spec(controller), keys.stored_key(namespace, name)
     # Only a synced cache can tell a mistyped name from an object that is not known yet.
-    if get_source(snapshot, controller, plan.sources[0].name).synced and _record(snapshot, plan, key) is None:
-        raise _unknown(snapshot, plan, key)
-    with deciding():
+    if get_source(snapshot, controller, spec.sources[0].name).synced and _primary(snapshot, spec, key) is None:
+        raise _unknown(snapshot, spec, key)
+    with deciding(snapshot.store):
         Pause.objects.update_or_create(controller=controller, key=key, defaults=actor.signature)
         actor.record(AuditEntry.Action.PAUSE, controller, keys.shown(key))
     return f"{keys.shown(key)} is paused."
 
 
 def resume(snapshot: Snapshot, actor: Actor, controller: str, namespace: str, name: str) -> str:
-    plan, key = snapshot.plan(controller), keys.stored_key(namespace, name)
-    record = _record(snapshot, plan, key)
+    spec, key = snapshot.spec(controller), keys.stored_key(namespace, name)
+    primary = _primary(snapshot, spec, key)
     by_annotation = f"by its annotation {PAUSE_ANNOTATION}; remove that with kubectl."
-    is_annotated = record is not None and record.get("annotated")
+    is_annotated = primary is not None and primary.annotated
     if _pause(controller, key) is None:
         if is_annotated:
             raise WrongState(f"{keys.shown(key)} is paused {by_annotation}")
-        if record is None and not snapshot.outage:
-            raise _unknown(snapshot, plan, key)
+        if primary is None and not snapshot.outage:
+            raise _unknown(snapshot, spec, key)
         return f"{keys.shown(key)} was not paused."
-    with deciding():
+    with deciding(snapshot.store):
         Pause.objects.filter(controller=controller, key=key).delete()
         actor.record(AuditEntry.Action.RESUME, controller, keys.shown(key))
     return f"{keys.shown(key)} is still paused {by_annotation}" if is_annotated else f"{keys.shown(key)} is resumed."
 
 
 def reconcile(snapshot: Snapshot, actor: Actor, controller: str, namespace: str, name: str) -> str:
-    """Skips the bucket, and ends any rest or backoff. It does not skip the gate."""
-    plan, key = snapshot.plan(controller), keys.stored_key(namespace, name)
+    """Skips the bucket, and ends any backoff. It does not skip the gate."""
+    spec, key = snapshot.spec(controller), keys.stored_key(namespace, name)
     snapshot.need_redis()
-    record, paused, shut = _record(snapshot, plan, key), _pause(controller, key), why_shut(snapshot, plan, namespace)
-    if snapshot.is_stopped(plan):
-        raise WrongState(f"{shut} Switch it on first.")
-    if record and (paused or record.get("annotated")):
-        raise WrongState(
-            f"{why_paused(paused, annotated=bool(record.get('annotated')))} Resume {keys.shown(key)} first."
-        )
-    if record is None or not decisions.request_run(store(), controller, key, actor.user):
-        raise _unknown(snapshot, plan, key)
+    primary, paused, closed = (
+        _primary(snapshot, spec, key),
+        _pause(controller, key),
+        why_closed(snapshot, spec, namespace),
+    )
+    if snapshot.is_stopped(spec):
+        raise WrongState(f"{closed} Switch it on first.")
+    if primary and (paused or primary.annotated):
+        raise WrongState(f"{why_paused(paused, annotated=primary.annotated)} Resume {keys.shown(key)} first.")
+    if primary is None or not decisions.request_run(snapshot.store, controller, key, actor.user):
+        raise _unknown(snapshot, spec, key)
     actor.record(AuditEntry.Action.RECONCILE, controller, keys.shown(key))
-    obstacle = shut or (None if snapshot.has_worker(plan) else "No worker is running.")
+    obstacle = closed or (None if snapshot.has_worker(spec) else "No worker is running.")
     return (
         f"{keys.shown(key)} is queued, but cannot run yet. {obstacle}" if obstacle else f"{keys.shown(key)} runs now."
     )
 
 
-def _stored_states(live: dict[str, Any], state: str | None) -> tuple[list[str], bool | None]:
+def _stored_states(live: ControllerOverview, state: State | None) -> tuple[list[State], bool | None]:
     """Where to look for primaries in a state, and if the queued ones must be told apart, which to keep."""
     if state not in ("blocked", "queued"):
         return [state] if state else list(reports.OBJECT_STATES), None
-    queued, gated = live["counts"]["queued"], sum(live["gated"].values())
+    queued, gated = live.counts["queued"], live.gated
     wanted = gated if state == "blocked" else queued - gated
-    states = ["blocked"] * (state == "blocked") + ["queued"] * (wanted > 0)
+    states: list[State] = ["blocked"] if state == "blocked" else []
+    if wanted > 0:
+        states.append("queued")
     return states, (state == "blocked" if 0 < wanted < queued else None)
 
 
-def _record(snapshot: Snapshot, plan: Plan, key: str, *, detail: bool = False) -> dict[str, Any] | None:
-    return views.records(store(), plan.name, [key], detail=detail).get(key) if snapshot.live(plan.name) else None
+def _primary(snapshot: Snapshot, spec: ControllerSpec, key: str, *, detail: bool = False) -> views.PrimaryState | None:
+    return views.primaries(snapshot.store, spec, [key], detail=detail).get(key) if snapshot.live(spec.name) else None
 
 
 def _pause(controller: str, key: str) -> reports.Decision | None:
     return decision(Pause.objects.filter(controller=controller, key=key).first())
 
 
-def _unknown(snapshot: Snapshot, plan: Plan, key: str) -> DoesNotExist:
-    primary, namespace = plan.sources[0], key.partition("/")[0]
-    if namespace and plan.namespaces and namespace not in plan.namespaces:
-        cause = f"The operator watches only {', '.join(plan.namespaces)}; see OPERATOR_NAMESPACES."
-    elif not get_source(snapshot, plan.name, primary.name).synced:
-        cause = why_shut(snapshot, plan) or f"{primary.name} is not synced."
+def _unknown(snapshot: Snapshot, spec: ControllerSpec, key: str) -> DoesNotExist:
+    primary, namespace = spec.sources[0], key.partition("/")[0]
+    if namespace and spec.namespaces and namespace not in spec.namespaces:
+        cause = f"The operator watches only {', '.join(spec.namespaces)}; see OPERATOR_NAMESPACES."
+    elif not get_source(snapshot, spec.name, primary.name).synced:
+        cause = why_closed(snapshot, spec) or f"{primary.name} is not synced."
     elif primary.selector:
         cause = f"Either there is no such {primary.kind}, or it does not match the selector {primary.selector}."
     else:
         cause = f"The cluster has no such {primary.kind}."
-    return DoesNotExist(f"{plan.name} knows no object {keys.shown(key)}. {cause}")
+    return DoesNotExist(f"{spec.name} knows no object {keys.shown(key)}. {cause}")
 
 
 def _reference(source: str, key: str) -> reports.Reference:
     return reports.Reference(source=source, key=key, description=key)
 
 
-def _read(plan: Plan, member: str) -> reports.Reference | None:
-    """From a subscription, as lua/read.lua and lua/read_value.lua spell it."""
-    _, index, target = member.split("\0", 2)
-    use = next((use for use in plan.sources if use.id == index.partition(":")[2]), None)
-    if use is None:
-        return None
-    if target.startswith("O"):
-        return _reference(use.name, keys.shown(target[1:]) if use.type == "kind" else json.loads(target[1:]))
-    description = "all values" if target else "whether it is served"
-    if target.startswith("L"):
-        namespace, _, selector = target[1:].split("\1", 2)
-        terms = [f"{label} {test} {','.join(values)}".strip() for label, test, values in json.loads(selector)]
-        description = f"all in {namespace or 'any namespace'}" + (f" where {' and '.join(terms)}" if terms else "")
-    return reports.Reference(source=use.name, key=None, description=description)
+def _read(subscription: Subscription) -> reports.Reference:
+    source = subscription.source
+    match subscription:
+        case KeyRead(key=key):
+            return _reference(source.name, keys.shown(key) if source.type == "kind" else key)
+        case ListRead(namespace=namespace, selector=selector):
+            terms = [f"{label} {test} {','.join(values)}".strip() for label, test, values in selector.requirements]
+            description = f"all in {namespace or 'any namespace'}" + (f" where {' and '.join(terms)}" if terms else "")
+        case AllValuesRead():
+            description = "all values"
+        case _:
+            description = "whether it is served"
+    return reports.Reference(source=source.name, key=None, description=description)
 
 
-def _run(plan: Plan, entry: dict[str, Any]) -> reports.Run:
+def _run(spec: ControllerSpec, entry: HistoryEntry) -> reports.Run:
     return reports.Run(
-        at=reports.from_milliseconds(entry["at"]),
-        seconds=round(entry.get("ms", 0) / 1000, 4),
-        outcome=entry["outcome"],
-        attempt=entry["attempt"],
-        causes=causes(plan, entry.get("causes")),
-        writes=entry.get("writes", []),
-        message=entry.get("message", ""),
-        traceback=entry.get("traceback", ""),
+        at=reports.from_milliseconds(entry.at),
+        seconds=round(entry.ms / 1000, 4),
+        outcome=entry.outcome,
+        attempt=entry.attempt,
+        causes=causes(spec, entry.causes),
+        writes=list(entry.writes),
+        message=entry.message,
+        traceback=entry.traceback,
     )

@@ -6,7 +6,7 @@ from functools import partial
 from django.db import connections
 
 from operator_app.core.sources import Polled
-from operator_app.store.connection import store
+from operator_app.store.connection import Store
 from operator_app.store.decisions import request_refresh
 from operator_app.store.errors import NoState, StoreError
 from operator_app.store.specs import source_id
@@ -14,18 +14,18 @@ from operator_app.store.specs import source_id
 logger = logging.getLogger(__name__)
 
 
-def refresh_after_commit(source: Polled) -> None:
+def refresh_after_commit(store: Store, source: Polled) -> None:
     """A fetch before the commit would read the old rows."""
     in_transaction = [connection for connection in connections.all(initialized_only=True) if connection.in_atomic_block]
     for connection in in_transaction:
-        connection.on_commit(partial(_refresh, source))
+        connection.on_commit(partial(_refresh, store, source))
     if not in_transaction:
-        _refresh(source)
+        _refresh(store, source)
 
 
-def _refresh(source: Polled) -> None:
+def _refresh(store: Store, source: Polled) -> None:
     try:
-        request_refresh(store(), source_id(source))
+        request_refresh(store, source_id(source))
     except NoState:
         pass  # Whoever starts next fetches anyway.
     except StoreError as error:

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from operator_app.models import Installation
-from operator_app.operations import reports
+from operator_app.operations import reports, wording
 from operator_app.operations.controllers import list_controllers
 from operator_app.operations.inputs import ObjectFilter
 from operator_app.operations.objects import list_objects
 from operator_app.operations.snapshot import Snapshot
 from operator_app.operations.sources import list_sources
 from operator_app.store import views
-from operator_app.store.connection import store
 
 MINUTES = 30
 OBJECTS_PER_STATE = 3
@@ -45,43 +44,45 @@ def get_status(snapshot: Snapshot) -> reports.Status:
 def problems(snapshot: Snapshot) -> list[str]:
     """What is wrong with the operator as a whole."""
     found = [snapshot.code_problem] if snapshot.code_problem else []
-    if not snapshot.plans and not found:
+    if not snapshot.specs and not found:
         found.append("No controller is declared. Add an operators.py to an installed app, or set OPERATOR_MODULES.")
     if snapshot.outage:
         return [f"No Redis, so nothing runs. Switches and pauses are still stored. {snapshot.outage}", *found]
-    if not snapshot.processes("informer"):
+    if not snapshot.overview.processes_of("informer"):
         found.append("No informer is running, so changes go unseen and nothing runs. Start `manage.py runinformers`.")
-    if not snapshot.processes("worker"):
+    if not snapshot.overview.processes_of("worker"):
         found.append("No worker is running, so nothing is reconciled. Start a Celery worker.")
+    if other := snapshot.overview.waiting_for_format:
+        found.append(f"Nothing is reconciled here yet: {wording.other_format(other)}")
     ours = Installation.objects.values_list("identity", flat=True).first()
-    if snapshot.state.get("database") not in (None, ours and ours.hex) and snapshot.processes("informer"):
+    if snapshot.overview.database not in (None, ours and ours.hex) and snapshot.overview.processes_of("informer"):
         found.append("The informers use another database, so decisions made here do nothing. Correct DATABASE_URL.")
     return found + [f"The {one.role} {one.id} reports: {one.problem}" for one in _processes(snapshot) if one.problem]
 
 
 def _processes(snapshot: Snapshot) -> Iterator[reports.Process]:
-    for identity, facts in snapshot.state["processes"].items():
+    for identity, process in snapshot.overview.processes.items():
         yield reports.Process(
             id=identity,
-            role=facts["role"],
-            revision=facts["revision"],
-            started=reports.from_milliseconds(facts["started"] * 1000),
-            slots=facts.get("slots"),
-            busy=snapshot.state["running"].get(identity, 0) if "slots" in facts else None,
-            problem=facts.get("problem") or None,
+            role=process.role,
+            revision=process.revision,
+            started=reports.from_milliseconds(process.started * 1000),
+            slots=process.slots,
+            busy=snapshot.overview.running.get(identity, 0) if process.role == "worker" else None,
+            problem=process.problem or None,
         )
 
 
 def _activity(snapshot: Snapshot) -> list[reports.Minute]:
-    if "epoch" not in snapshot.state:
+    if not snapshot.overview.epoch:
         return []
-    this_minute = int(snapshot.now // 60_000)
+    this_minute = int(snapshot.overview.now // 60_000)
     minutes = range(this_minute - MINUTES + 1, this_minute + 1)
     return [
         reports.Minute(
             at=reports.from_milliseconds(minute * 60_000),
-            runs=sum(counts.values()),
-            errors=sum(amount for field, amount in counts.items() if field.endswith("|errors")),
+            runs=counts.succeeded + counts.failed,
+            errors=counts.failed,
         )
-        for minute, counts in zip(minutes, views.activity(store(), minutes), strict=True)
+        for minute, counts in zip(minutes, views.activity(snapshot.store, minutes), strict=True)
     ]

@@ -7,13 +7,14 @@ from urllib.parse import parse_qsl, quote, urlsplit
 from celery import signals
 from celery.utils.log import get_multiprocessing_logger
 
-from operator_app.conf import settings
+from operator_app.conf import load_settings
 from operator_app.store.address import read_sentinels
 
 
 def celery_config() -> dict[str, Any]:
     signals.setup_logging.connect(_keep_djangos_logging)
-    url = settings().redis_url
+    settings = load_settings()
+    url = settings.redis_url
     options: dict[str, Any] = {
         # With ack emulation on, Celery exits if Redis goes down while a message is unacknowledged.
         "ack_emulation": False,
@@ -21,7 +22,7 @@ def celery_config() -> dict[str, Any]:
         "socket_connect_timeout": 4,
         "socket_keepalive": True,
         # Keep Celery's keys outside the epochs, so that garbage collection of an old epoch never deletes them.
-        "global_keyprefix": f"{settings().prefix}:celery:",
+        "global_keyprefix": f"{settings.prefix}:celery:",
     }
     tls = None
     if url.startswith("sentinel://"):
@@ -29,7 +30,7 @@ def celery_config() -> dict[str, Any]:
         login = ":".join(quote(word or "", safe="") for word in (found.username, found.password))
         hosts = (f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for host, port in found.hosts)
         url = ";".join(f"sentinel://{f'{login}@' if found.password else ''}{host}/{found.db}" for host in hosts)
-        options |= {"master_name": settings().sentinel_master, "sentinel_kwargs": found.options}
+        options |= {"master_name": settings.sentinel_master, "sentinel_kwargs": found.options}
         tls = found.tls or None
     elif url.startswith("rediss://"):
         # By default, Celery does not verify the server's certificate.
@@ -42,7 +43,7 @@ def celery_config() -> dict[str, Any]:
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,
         "broker_channel_error_retry": True,
-        "task_default_queue": settings().queue,
+        "task_default_queue": settings.queue,
         "task_ignore_result": True,
         "worker_consumer": "operator_app.consumer:EagerConsumer",
         "worker_enable_remote_control": False,

@@ -1,1 +1,1 @@
-"""The worker's side. Read `doorman`, `runner`, `run`, then `context` to follow a wake-up to the author."""
+"""One run of an author's function. It reaches the cluster and Redis only through a Reader and a Writer."""

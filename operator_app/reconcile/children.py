@@ -1,26 +1,26 @@
-"""Making, pruning and deleting a primary's children. Whose an object is, is read from the object alone."""
+"""Making, pruning and deleting a primary's children. The object itself says whose child it is."""
 
 from collections.abc import Callable
 from contextlib import suppress
 
 from operator_app.core import names
-from operator_app.core.errors import Conflict, NotOwned, Terminal
-from operator_app.core.marks import Mark, Origin, child_address, controller_uid, may_reference, read_mark
+from operator_app.core.digests import digest
+from operator_app.core.errors import Conflict, NotOwned, ReadFirst, Superseded, SwitchedOff, Terminal
+from operator_app.core.marks import Mark, Origin, child_address, controller_uid, may_reference, read_mark, split_key
 from operator_app.core.selectors import Selector
 from operator_app.core.values import Manifest
 from operator_app.reconcile.drift import has_all_of, is_intact
 from operator_app.reconcile.edits import Edits
 from operator_app.reconcile.finalizer import Finalizer
-from operator_app.reconcile.gateway import ReadFirst, Superseded, SwitchedOff
 from operator_app.reconcile.manifests import desired_state
 from operator_app.reconcile.memo import Memo
 from operator_app.reconcile.redaction import Redactor
-from operator_app.reconcile.view import Source, View, split_key
-from operator_app.reconcile.writer import Writer
-from operator_app.store.entries import Entry, digest, pack
+from operator_app.reconcile.view import SourceView, View
+from operator_app.reconcile.writes import Writes
+from operator_app.store.entries import Entry, pack
 
 # Deleting one of these destroys data, so the author has to choose.
-PRECIOUS = {
+HOLDS_DATA = {
     "Namespace",
     "PersistentVolume",
     "PersistentVolumeClaim",
@@ -30,20 +30,20 @@ PRECIOUS = {
 
 class Children:
     def __init__(
-        self, view: View, writer: Writer, edits: Edits, finalizer: Finalizer, memo: Memo, redact: Redactor
+        self, view: View, writes: Writes, edits: Edits, finalizer: Finalizer, memo: Memo, redact: Redactor
     ) -> None:
         self._view = view
-        self._writer = writer
+        self._writes = writes
         self._edits = edits
         self._finalizer = finalizer
         self._memo = memo
         self._redact = redact
-        self._owned = [source for source in view.sources if source.use.owned]
+        self._owned = [source for source in view.sources if source.ref.owned]
 
     def apply(self, manifest: Manifest, keep: bool | None) -> Manifest:
         desired = desired_state(manifest, "apply")
         source = self._source_for(desired)
-        if keep is None and source.kind.name in PRECIOUS:
+        if keep is None and source.kind.name in HOLDS_DATA:
             raise Terminal(
                 f"Deleting a {source.kind.kind} destroys data, so say what you want: ctx.apply(..., keep=True) "
                 "to leave it in place, or keep=False to have it pruned and deleted with its primary."
@@ -51,9 +51,9 @@ class Children:
         if not desired["metadata"].get("name"):
             raise Terminal("ctx.apply needs metadata.name; for generateName use ctx.create.")
         key = self._place(source, desired, desired["metadata"]["name"])
-        if source.many:
+        if source.has_unread_children:
             self._view.children(source)
-        mark = self._tie(source, key, desired, "apply", bool(keep))
+        mark = self._add_mark_and_reference(source, key, desired, "apply", bool(keep))
         entry = self._apply_new(source, key, desired, mark) or self._apply_known(source, key, desired, mark)
         source.applied.add(key)
         if keep:
@@ -73,9 +73,9 @@ class Children:
         key = self._place(source, desired, metadata.get("name") or f"{metadata['generateName']}*")
         # Even for a generated name: the read makes an on-demand source sync before it gets a child.
         before = self._view.get(source, key)
-        self._hold_primary_for(key, self._tie(source, key, desired, "create", keep))
+        self._add_finalizer_for(key, self._add_mark_and_reference(source, key, desired, "create", keep))
         with self._edits.noting_conflicts(source, key, before):
-            entry = self._writer.create(source, key, desired)
+            entry = self._writes.create(source, key, desired)
         source.applied.add(entry.key)
         return entry.manifest()
 
@@ -92,10 +92,10 @@ class Children:
             with suppress(SwitchedOff):
                 for key, entry in self._view.children(source).items():
                     if key not in source.applied:
-                        self._delete_if(is_unwanted, source, entry, "prune", pruning=source.use.id)
+                        self._delete_if(is_unwanted, source, entry, "prune")
 
-    def settle_finalizer(self, primary: Entry) -> None:
-        """Have it on while a child depends on it to be deleted, and off once nothing is known to."""
+    def update_finalizer(self, primary: Entry) -> None:
+        """Add it while a child needs it in order to be deleted. Remove it once we are sure that none does."""
         sources = self._owned if self._view.namespace else ()
         if any(
             not self._may_reference(key) and self._own_mark(entry.manifest())
@@ -103,13 +103,13 @@ class Children:
             for key, entry in self._view.children(source).items()
         ):
             self._finalizer.add(for_children=True)
-        elif not self._finalizer.for_cleanup and all(source.complete and not source.off for source in sources):
+        elif not self._finalizer.for_cleanup and all(source.facts.complete and not source.off for source in sources):
             self._finalizer.remove(primary, deleting=False)
 
     def delete_unreferenced(self, primary: Entry) -> None:
         """Delete the children that the garbage collector cannot know about."""
         for source in self._owned if self._view.namespace else ():
-            if (source.complete and not source.off) or not self._finalizer.may_be_for_children(primary):
+            if (source.facts.complete and not source.off) or not self._finalizer.may_be_for_children(primary):
                 entries = [*self._view.children(source).values()]
             else:
                 entries = [pack(obj) for obj in self._view.fetch_all(source, "", Selector(), metadata_only=True)]
@@ -117,66 +117,66 @@ class Children:
                 if not self._may_reference(entry.key):
                     self._delete_if(lambda obj: self._own_mark(obj) is not None, source, entry, "finalize")
 
-    def _apply_new(self, source: Source, key: str, desired: Manifest, mark: Mark) -> Entry | None:
-        """A name that none of its children has is most likely free. The write's permit checks, which spares a read."""
-        if key in source.seen or source.off or not source.complete or not self._may_reference(key):
+    def _apply_new(self, source: SourceView, key: str, desired: Manifest, mark: Mark) -> Entry | None:
+        """A name that none of its children has is most likely free. The write's guard checks that, and saves a read."""
+        if key in source.seen or source.off or not source.facts.complete or not self._may_reference(key):
             return None
         try:
-            written = self._writer.apply(source, key, desired, None, absent=[source.use.id, key])
+            written = self._writes.apply(source, key, desired, None, if_absent=True)
         except (ReadFirst, Conflict):
             return None
         self._memo.add(self._outcome(written, mark))
         return written
 
-    def _apply_known(self, source: Source, key: str, desired: Manifest, mark: Mark) -> Entry:
+    def _apply_known(self, source: SourceView, key: str, desired: Manifest, mark: Mark) -> Entry:
         def attempt(live: Entry | None) -> Entry:
             obj = live.manifest() if live else {}
             if live:
                 self._check_is_ours(source, obj)
-            self._hold_primary_for(key, mark)
+            self._add_finalizer_for(key, mark)
             if live and read_mark(obj) == mark and self._is_current(source, live, desired, mark):
                 return live
             if live and not mark.keep and self._may_reference(key) and controller_uid(obj) is None:
                 self._confirm_primary()
-            written = self._writer.apply(source, key, desired, live)
+            written = self._writes.apply(source, key, desired, live)
             self._memo.add(self._outcome(written, mark))
             return written
 
         seen = self._view.get(source, key)
         try:
-            return self._writer.insisting(source, key, seen, attempt)
+            return self._writes.retry_on_conflict(source, key, seen, attempt)
         except NotOwned:
             source.seen[key] = seen  # A newer object is for the next run (G6).
             raise
 
-    def _source_for(self, desired: Manifest) -> Source:
+    def _source_for(self, desired: Manifest) -> SourceView:
         self._redact.learn(desired)
         source = self._view.source_for(desired["apiVersion"], desired["kind"])
-        if not source.use.owned:
+        if not source.ref.owned:
             raise Terminal(
-                f"Controller {self._writer.controller!r} does not own {source.use.name}; "
+                f"Controller {self._writes.controller!r} does not own {source.ref.name}; "
                 f"add {source.kind!r} to its owns."
             )
         return source
 
-    def _place(self, source: Source, desired: Manifest, name: str) -> str:
+    def _place(self, source: SourceView, desired: Manifest, name: str) -> str:
         metadata = desired["metadata"]
-        key = self._view.key_for(self._writer.served(source), metadata.pop("namespace", None), name)
+        key = self._view.key_for(self._writes.served(source), metadata.pop("namespace", None), name)
         if namespace := split_key(key)[0]:
             metadata["namespace"] = namespace
         if not source.covers(desired):
             raise Terminal(
-                f"{source.use.name} {key.lstrip('/')} would fall outside the watch; "
+                f"{source.ref.name} {key.lstrip('/')} would fall outside the watch; "
                 f"give it labels that match '{source.kind.selector}'."
             )
         return key
 
-    def _tie(self, source: Source, key: str, desired: Manifest, via: Origin, keep: bool) -> Mark:
-        metadata, writer = desired["metadata"], self._writer
+    def _add_mark_and_reference(self, source: SourceView, key: str, desired: Manifest, via: Origin, keep: bool) -> Mark:
+        metadata, writes = desired["metadata"], self._writes
         references = [
             reference
             for reference in metadata.pop("ownerReferences", ())
-            if not reference.get("controller") and reference.get("uid") != writer.primary_uid
+            if not reference.get("controller") and reference.get("uid") != writes.primary_uid
         ]
         if not keep and self._may_reference(key):
             primary = self._view.sources[0].kind
@@ -184,8 +184,8 @@ class Children:
                 {
                     "apiVersion": primary.api_version,
                     "kind": primary.kind,
-                    "name": split_key(writer.primary_key)[1],
-                    "uid": writer.primary_uid,
+                    "name": split_key(writes.primary_key)[1],
+                    "uid": writes.primary_uid,
                     "controller": True,
                     "blockOwnerDeletion": True,
                 }
@@ -194,36 +194,36 @@ class Children:
             metadata["ownerReferences"] = references
         address = child_address(source.kind.kind, *split_key(key))
         state = digest(desired, keyed=source.holds_secrets)
-        mark = Mark(writer.controller, writer.primary_key, writer.primary_uid, address, via, keep, state)
+        mark = Mark(writes.controller, writes.primary_key, writes.primary_uid, address, via, keep, state)
         metadata["annotations"][names.OWNER_ANNOTATION] = mark.annotation()
         return mark
 
     def _may_reference(self, key: str) -> bool:
         return may_reference(self._view.namespace, split_key(key)[0])
 
-    def _hold_primary_for(self, key: str, mark: Mark) -> None:
+    def _add_finalizer_for(self, key: str, mark: Mark) -> None:
         if not mark.keep and not self._may_reference(key):
             self._finalizer.add(for_children=True)
 
     def _confirm_primary(self) -> None:
-        """A child may be loose because its primary was deleted with --cascade=orphan. Tying it again would doom it."""
-        primaries, writer = self._view.sources[0], self._writer
-        believed = primaries.seen.get(writer.primary_key)
-        metadata = (self._view.fetch(primaries, writer.primary_key) or {}).get("metadata", {})
+        """--cascade=orphan removes a child's ownerReference. Putting that back would get the child deleted."""
+        primaries, writes = self._view.sources[0], self._writes
+        believed = primaries.seen.get(writes.primary_key)
+        metadata = (self._view.fetch(primaries, writes.primary_key) or {}).get("metadata", {})
         newly_deleted = "deletionTimestamp" in metadata and not (believed and believed.head.deleting)
-        if metadata.get("uid") != writer.primary_uid or newly_deleted:
+        if metadata.get("uid") != writes.primary_uid or newly_deleted:
             raise Superseded("The primary is gone.")
 
-    def _check_is_ours(self, source: Source, obj: Manifest) -> None:
-        mark, holder, writer = read_mark(obj), controller_uid(obj), self._writer
+    def _check_is_ours(self, source: SourceView, obj: Manifest) -> None:
+        mark, holder, writes = read_mark(obj), controller_uid(obj), self._writes
         if mark:
             # With no ownerReference, nothing else will ever claim or remove what a namesake left behind.
-            ours = (mark.controller, mark.primary) == (writer.controller, writer.primary_key) and holder in (
+            ours = (mark.controller, mark.primary) == (writes.controller, writes.primary_key) and holder in (
                 None,
-                writer.primary_uid,
+                writes.primary_uid,
             )
         else:
-            ours = holder == writer.primary_uid
+            ours = holder == writes.primary_uid
         if not ours:
             references = obj["metadata"].get("ownerReferences", ())
             owner = next((f"{one['kind']} {one['name']}" for one in references if one.get("controller")), None)
@@ -232,32 +232,32 @@ class Children:
             )
             name = "/".join(filter(None, (obj["metadata"].get("namespace"), obj["metadata"]["name"])))
             raise NotOwned(
-                f"{source.use.name} {name} already exists and belongs to {owner}; delete it or use another name."
+                f"{source.ref.name} {name} already exists and belongs to {owner}; delete it or use another name."
             )
 
     def _own_mark(self, obj: Manifest) -> Mark | None:
-        """The mark of an object that this primary may delete: both halves of the tie have to be intact."""
-        mark, writer, metadata = read_mark(obj), self._writer, obj["metadata"]
+        """The mark of an object that this primary may delete. Both mark and ownerReference have to name it."""
+        mark, writes, metadata = read_mark(obj), self._writes, obj["metadata"]
         if mark is None or mark.keep or "deletionTimestamp" in metadata:
             return None
-        holder = writer.primary_uid if may_reference(self._view.namespace, metadata.get("namespace")) else None
-        tied = mark[:3] == (writer.controller, writer.primary_key, writer.primary_uid) and controller_uid(obj) == holder
-        return mark if tied else None
+        holder = writes.primary_uid if may_reference(self._view.namespace, metadata.get("namespace")) else None
+        is_ours = (
+            mark[:3] == (writes.controller, writes.primary_key, writes.primary_uid) and controller_uid(obj) == holder
+        )
+        return mark if is_ours else None
 
-    def _delete_if(
-        self, condition: Callable[[Manifest], bool], source: Source, entry: Entry, verb: str, **guards: str
-    ) -> None:
+    def _delete_if(self, condition: Callable[[Manifest], bool], source: SourceView, entry: Entry, verb: str) -> None:
         def attempt(live: Entry | None) -> None:
             if live and source.covers(obj := live.manifest()) and condition(obj):
-                self._writer.delete(source, live, verb, **guards)
+                self._writes.delete(source, live, verb)
 
-        self._writer.insisting(source, entry.key, entry, attempt)
+        self._writes.retry_on_conflict(source, entry.key, entry, attempt)
 
     def _outcome(self, live: Entry, mark: Mark) -> str:
         head = live.head
         return digest([head.uid, mark.desired]) + head.fields
 
-    def _is_current(self, source: Source, live: Entry, desired: Manifest, mark: Mark) -> bool:
+    def _is_current(self, source: SourceView, live: Entry, desired: Manifest, mark: Mark) -> bool:
         """Whether applying would change nothing.
 
         Whoever changes or removes a field that we applied takes it out of our field set. So an unchanged set
@@ -280,12 +280,12 @@ class Children:
         self._memo.add(outcome)
         return True
 
-    def _drop_reference(self, source: Source, entry: Entry) -> Entry:
+    def _drop_reference(self, source: SourceView, entry: Entry) -> Entry:
         """An ownerReference that came from `create`, or from someone else, is not undone by an apply."""
         references = entry.manifest()["metadata"].get("ownerReferences", [])
-        others = [reference for reference in references if reference["uid"] != self._writer.primary_uid]
+        others = [reference for reference in references if reference["uid"] != self._writes.primary_uid]
         return (
             entry
             if others == references
-            else self._writer.patch(source, entry, {"metadata": {"ownerReferences": others}})
+            else self._writes.patch(source, entry, {"metadata": {"ownerReferences": others}})
         )

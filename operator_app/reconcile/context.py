@@ -5,17 +5,15 @@ import logging
 from collections.abc import Callable
 from datetime import timedelta
 from functools import wraps
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, overload
+from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
 from operator_app.core.errors import Terminal
 from operator_app.core.kind import Kind, OnDemand
 from operator_app.core.selectors import SelectorLike, parse_selector
 from operator_app.core.sources import External
 from operator_app.core.values import Manifest, seconds
-from operator_app.reconcile.view import Source
-
-if TYPE_CHECKING:
-    from operator_app.reconcile.run import Run
+from operator_app.reconcile.state import RunState
+from operator_app.reconcile.view import SourceView
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -24,7 +22,7 @@ _T = TypeVar("_T")
 def _in_run(method: "Callable[Concatenate[Context, _P], _T]") -> "Callable[Concatenate[Context, _P], _T]":
     @wraps(method)
     def guarded(self: "Context", /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        with self._run.author_call():
+        with self._state.author_call():
             return method(self, *args, **kwargs)
 
     return guarded
@@ -42,26 +40,26 @@ class Context:
     """Which try this is, from 1. An error or a crash counts; success or an edit of the spec starts over."""
     log: logging.LoggerAdapter[logging.Logger]
 
-    def __init__(self, run: "Run") -> None:
-        self._run = run
-        self.name = run.name
-        self.namespace = run.view.namespace or None
-        self.attempt = run.claim.attempt
-        self.log = run.log
+    def __init__(self, state: RunState) -> None:
+        self._state = state
+        self.name = state.name
+        self.namespace = state.view.namespace or None
+        self.attempt = state.claim.attempt
+        self.log = state.log
 
     @property
     def spec(self) -> Any:
         """The primary's spec: an instance of the Kind's `spec` model if it has one, else a dict."""
-        return self._run.spec
+        return self._state.primary_spec
 
     @property
     def status(self) -> Manifest:
         """Starts as the object's own. It is written once, if it changed, however the function ends."""
-        return self._run.status.fields
+        return self._state.status.fields
 
     @status.setter
     def status(self, fields: Manifest) -> None:
-        self._run.status.fields = fields
+        self._state.status.fields = fields
 
     @overload
     def get(self, kind: Kind | OnDemand, name: str, namespace: str | None = None) -> Manifest | None: ...
@@ -71,15 +69,15 @@ class Context:
     def get(self, kind: External, *, key: str) -> Any: ...
     def get(self, kind: Any, name: Any = None, namespace: str | None = None, *, key: Any = None) -> Any:
         """An object, or a value of an external source, or None. Any later change to it wakes this primary."""
-        with self._run.author_call():
+        with self._state.author_call():
             if isinstance(kind, External):
-                return self._run.externals.get(kind, name if key is None else key)
-            view, source = self._run.view, self._source(kind)
+                return self._state.externals.get(kind, name if key is None else key)
+            view, source = self._state.view, self._source(kind)
             resource = view.resource(source)
             if resource is None:
                 return None
             key = view.key_for(resource, namespace, name)
-            source.gotten.add(key)
+            source.requested.add(key)
             return view.manifest(source, view.get(source, key))
 
     @overload
@@ -100,10 +98,10 @@ class Context:
         all_namespaces: bool = False,
     ) -> Any:
         """Objects in name order, or an external source as `{key: value}`. Any change to the set wakes this primary."""
-        with self._run.author_call():
+        with self._state.author_call():
             if isinstance(kind, External):
-                return self._run.externals.list(kind)
-            view, source = self._run.view, self._source(kind)
+                return self._state.externals.list(kind)
+            view, source = self._state.view, self._source(kind)
             try:
                 wanted = parse_selector(selector)
             except ValueError as error:
@@ -123,46 +121,46 @@ class Context:
         A child that a later run no longer applies is pruned, unless `keep=True`. Raises `NotOwned` when the
         name is taken by an object that is not this primary's.
         """
-        return self._run.children.apply(manifest, keep)
+        return self._state.children.apply(manifest, keep)
 
     @_in_run
     def create(self, manifest: Manifest, *, keep: bool = False) -> Manifest:
         """Make a child that is never pruned. It is deleted with the primary, unless `keep=True`."""
-        return self._run.children.create(manifest, bool(keep))
+        return self._state.children.create(manifest, bool(keep))
 
     @_in_run
     def patch(self, obj: Manifest, merge_patch: Manifest) -> Manifest:
         """Change an object that was read, and return it. Raises `Conflict` if it has changed since."""
-        return self._run.edits.patch(obj, merge_patch)
+        return self._state.edits.patch(obj, merge_patch)
 
     @_in_run
     def delete(self, obj: Manifest) -> None:
         """Delete an object that was read, never its namesake. One that is already gone is no error."""
-        self._run.edits.delete(obj)
+        self._state.edits.delete(obj)
 
     @_in_run
     def serves(self, kind: Kind | OnDemand) -> bool:
         """Whether the cluster serves this kind. A change of the answer wakes this primary."""
-        return self._run.view.ask_if_served(self._source(kind)) is not None
+        return self._state.view.ask_if_served(self._source(kind)) is not None
 
     @_in_run
     def condition(self, type: str, status: bool | str, reason: str, message: str = "") -> None:
         """Set a condition in the status. Setting `Ready` takes it over from the framework for this run."""
-        self._run.status.set_condition(type, status, reason, message)
+        self._state.status.set_condition(type, status, reason, message)
 
     @_in_run
     def event(self, reason: str, message: str, warning: bool = False) -> None:
         """Post an Event about the primary when the run ends, unless the last run posted the same."""
-        self._run.events.add(reason, message, warning)
+        self._state.events.add(reason, message, warning)
 
     @_in_run
     def requeue(self, after: float | timedelta) -> None:
         """Run again in that long, or sooner if something changes. Of several calls, the soonest wins."""
-        wait, earlier = seconds(after, "ctx.requeue's wait", zero=True), self._run.requeue_after
-        self._run.requeue_after = wait if earlier is None else min(wait, earlier)
+        wait, earlier = seconds(after, "ctx.requeue's wait", zero=True), self._state.requeue_after
+        self._state.requeue_after = wait if earlier is None else min(wait, earlier)
 
-    def _source(self, kind: Any) -> Source:
+    def _source(self, kind: Any) -> SourceView:
         kind = kind.kind if isinstance(kind, OnDemand) else kind
         if not isinstance(kind, Kind):
             raise Terminal(f"Expected a Kind(api_version, kind) or an external source, not {kind!r}.")
-        return self._run.view.source_for(kind.api_version, kind.kind, exactly=kind)
+        return self._state.view.source_for(kind.api_version, kind.kind, exactly=kind)

@@ -10,17 +10,17 @@ from operator_app.core.values import Manifest
 from operator_app.reconcile.documents import copy_of, would_change
 from operator_app.reconcile.manifests import check_manifest, with_secret_data
 from operator_app.reconcile.redaction import Redactor
-from operator_app.reconcile.view import Source, View
-from operator_app.reconcile.writer import Writer
+from operator_app.reconcile.view import SourceView, View
+from operator_app.reconcile.writes import Writes
 from operator_app.store.entries import Entry
 
 
 class Edits:
-    def __init__(self, view: View, writer: Writer, redact: Redactor) -> None:
+    def __init__(self, view: View, writes: Writes, redact: Redactor) -> None:
         # The conflict after which the cache is known to hold a newer object, so that a retry will differ.
-        self.overtaken: Conflict | None = None
+        self.refreshed_conflict: Conflict | None = None
         self._view = view
-        self._writer = writer
+        self._writes = writes
         self._redact = redact
 
     def patch(self, obj: Manifest, patch: Any) -> Manifest:
@@ -33,14 +33,14 @@ class Edits:
         current = self._view.manifest(source, live)
         live = source.seen.get(key)
         if current is None or live is None:
-            raise NotFound(f"{source.use.name} {key.lstrip('/')} is gone.", status=404, reason="NotFound")
+            raise NotFound(f"{source.ref.name} {key.lstrip('/')} is gone.", status=404, reason="NotFound")
         # Sent along with the rest, a status that is a subresource would be ignored without a word.
-        apart = "status" in patch and self._writer.served(source).has_status
+        apart = "status" in patch and self._writes.served(source).has_status
         status = {"status": patch.pop("status")} if apart else {}
         for verb, part in (("patch", patch), ("status", status)):
             if would_change(current, part):
                 with self.noting_conflicts(source, key, live):
-                    live = self._writer.patch(source, live, part, verb)
+                    live = self._writes.patch(source, live, part, verb)
                 current = live.manifest()
         return current
 
@@ -48,30 +48,30 @@ class Edits:
         source, key, live = self._find(obj, "delete")
         if live and not live.head.deleting:
             try:
-                self._writer.delete(source, live)
+                self._writes.delete(source, live)
             except Conflict:  # The uid differs: the object that was read is already gone.
                 self._view.refresh(source, key)
 
     @contextmanager
-    def noting_conflicts(self, source: Source, key: str, seen: Entry | None) -> Iterator[None]:
+    def noting_conflicts(self, source: SourceView, key: str, seen: Entry | None) -> Iterator[None]:
         try:
             yield
         except Conflict as conflict:
             if not key.endswith("*"):
                 fresh = self._view.refresh(source, key)
                 if source.seen.get(key) is fresh and (fresh and fresh.raw_head) != (seen and seen.raw_head):
-                    self.overtaken = conflict
+                    self.refreshed_conflict = conflict
                 # The newer object is for the next run. This one keeps the view that it had.
                 source.seen[key] = seen
             raise
 
-    def _find(self, obj: Manifest, call: str) -> tuple[Source, str, Entry | None]:
+    def _find(self, obj: Manifest, call: str) -> tuple[SourceView, str, Entry | None]:
         check_manifest(obj, call)
         metadata, primaries = obj["metadata"], self._view.sources[0]
         source = self._view.source_for(obj["apiVersion"], obj["kind"])
         if source.kind.name == primaries.kind.name and "name" in metadata and primaries.seen.get(key_of(obj)):
             source = primaries
-        key = self._view.key_for(self._writer.served(source), metadata.get("namespace"), metadata.get("name"))
+        key = self._view.key_for(self._writes.served(source), metadata.get("namespace"), metadata.get("name"))
         live = self._view.get(source, key)
         is_same = live is not None and metadata.get("uid", live.head.uid) == live.head.uid
         return source, key, live if is_same else None

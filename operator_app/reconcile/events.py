@@ -1,25 +1,21 @@
-"""Kubernetes Events about the primary. They are a courtesy, so a failure to post one never fails a run."""
+"""Kubernetes Events about the primary. They are only informative, so a failure to post one never fails a run."""
 
 import secrets
 import time
-from functools import partial
 
 from operator_app.core import names
+from operator_app.core.digests import digest
 from operator_app.core.errors import ApiError
-from operator_app.kube.resource import Resource
-from operator_app.manager import kube
-from operator_app.reconcile.gateway import Gateway
+from operator_app.reconcile.interfaces import Writer
 from operator_app.reconcile.memo import Memo
 from operator_app.reconcile.redaction import Redactor, RunLog
-from operator_app.store.entries import Entry, digest
-
-EVENT = Resource("v1", "Event", "events", True, False, False)
+from operator_app.store.entries import Entry
 
 
 class Events:
-    def __init__(self, controller: str, gateway: Gateway, memo: Memo, redact: Redactor, log: RunLog) -> None:
-        self._manager = names.field_manager(controller)
-        self._gateway = gateway
+    def __init__(self, controller: str, writer: Writer, memo: Memo, redact: Redactor, log: RunLog) -> None:
+        self._component = names.field_manager(controller)
+        self._writer = writer
         self._memo = memo
         self._redact = redact
         self._log = log
@@ -50,7 +46,7 @@ class Events:
                 "reason": self._redact(reason, 120),
                 "message": message,
                 "type": "Warning" if warning else "Normal",
-                "source": {"component": self._manager},
+                "source": {"component": self._component},
                 "firstTimestamp": now,
                 "lastTimestamp": now,
                 "count": 1,
@@ -58,6 +54,6 @@ class Events:
             namespace = metadata.get("namespace", "default")
             self._memo.add(said)
             try:
-                self._gateway.request(partial(kube().create, EVENT, namespace, event, manager=self._manager))
+                self._writer.post_event(namespace, event)
             except ApiError as error:
                 self._log.warning("The Event %s was not posted: %s", reason, error)

@@ -1,84 +1,53 @@
-"""A run's reads of external sources: never older than the primary's last run (G2), and steady within this one."""
+"""A run's reads of external sources. Reading a key again gives the same value."""
 
 import json
-import time
 from typing import Any
 
-from operator_app.core.errors import Parked, Terminal
+from operator_app.core.errors import SwitchedOff, Terminal
 from operator_app.core.sources import External, Polled
-from operator_app.reconcile.gateway import Gateway
-from operator_app.reconcile.view import View
-from operator_app.store.fetching import FLIGHT_LEASE, FetchFailed, encode_key, fetch_and_store, fetch_now
-from operator_app.store.runs import Session
+from operator_app.external.values import check_key
+from operator_app.reconcile.interfaces import Reader
+from operator_app.store.specs import ControllerSpec
 
 
 class Externals:
-    def __init__(self, session: Session, gateway: Gateway, view: View) -> None:
-        self._session = session
-        self._gateway = gateway
-        self._view = view
-        self._seen: dict[str, dict[str, str | None]] = {}  # Encoded values by source name and encoded key.
-        self._whole: set[str] = set()
+    def __init__(self, reader: Reader, spec: ControllerSpec) -> None:
+        self._reader = reader
+        self._spec = spec
+        self._seen: dict[str, dict[str, str | None]] = {}  # JSON, by source name and key.
+        self._read_whole: set[str] = set()
 
     def get(self, source: External, key: Any) -> Any:
         try:
-            entry = encode_key(key, source.name)
+            check_key(key, source.name)
         except (TypeError, ValueError) as error:
             raise Terminal(str(error)) from None
         seen = self._seen.setdefault(source.name, {})
-        if entry not in seen and source.name not in self._whole:
-            self._read(source, entry)
-        return json.loads(seen.get(entry) or "null")
+        if key not in seen and source.name not in self._read_whole:
+            self._read(source, key)
+        return json.loads(seen.get(key) or "null")
 
     def list(self, source: External) -> dict[str, Any]:
         if source.type == "each":
             raise Terminal(f"{source!r} knows only the keys that were asked for; use ctx.get, or a Polling source.")
-        if source.name not in self._whole:
+        if source.name not in self._read_whole:
             self._read(source, None)
-        return {json.loads(key): json.loads(value) for key, value in sorted(self._seen[source.name].items()) if value}
+        seen = self._seen[source.name]
+        # Children are rendered from this order, so changing it would rewrite them.
+        return {key: json.loads(value) for key in sorted(seen, key=json.dumps) if (value := seen[key])}
 
-    def _read(self, source: External, entry: str | None) -> None:
-        use = next(
-            (use for use in self._view.plan.sources if (use.name, use.type) == (source.name, source.type)),
-            None,
-        )
-        if use is None:
-            raise Terminal(f"Controller {self._view.plan.name!r} does not declare {source!r}; add it to its uses.")
-        fetch = entry if entry and source.type == "each" else ""
-        every = source.every * 1000 if isinstance(source, Polled) else None
-        started = time.monotonic()
-        while True:
-            status, *answer = self._session.read_value(
-                use.id, type=source.type, entry=entry, every=every, flight_lease=FLIGHT_LEASE * 1000
-            )
-            if status in (b"ok", b"failed"):
-                self._view.subscriptions.add(answer[0].decode())
-            if status == b"ok":
-                flat = [part.decode() for part in answer[1]]
-                return self._keep(source, entry, dict(zip(flat[::2], flat[1::2], strict=True)))
+    def _read(self, source: External, key: str | None) -> None:
+        ref = next((ref for ref in self._spec.sources if (ref.name, ref.type) == (source.name, source.type)), None)
+        if ref is None:
+            raise Terminal(f"Controller {self._spec.name!r} does not declare {source!r}; add it to its uses.")
+        try:
+            values = self._reader.values(ref, source, key)
+        except SwitchedOff:
             assert isinstance(source, Polled)
-            if status == b"off":
-                return self._keep(source, fetch or None, fetch_now(source, fetch, lambda _: self._gateway.wait(0)))
-            if status == b"parked":
-                raise Parked(f"it needs {source.name}, which is not synced")
-            if status == b"failed":
-                raise FetchFailed(answer[1].decode())
-            if status == b"fetch":
-                session = self._session
-                fetch_and_store(
-                    session.store,
-                    source,
-                    fetch,
-                    answer[0],
-                    session.claim.token,
-                    lambda: self._gateway.wait(0),
-                )
-            else:
-                self._gateway.wait(min(0.002 + (time.monotonic() - started) / 10, 0.1))
-
-    def _keep(self, source: External, entry: str | None, values: dict[str, str]) -> None:
+            key = key if source.type == "each" else None
+            values = self._reader.fetch_values(source, key)
         seen = self._seen.setdefault(source.name, {})
-        if entry is None:
-            self._whole.add(source.name)
-        for key in values if entry is None else [entry]:
-            seen.setdefault(key, values.get(key))
+        if key is None:
+            self._read_whole.add(source.name)
+        for name in values if key is None else [key]:
+            seen.setdefault(name, values.get(name))

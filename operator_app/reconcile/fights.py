@@ -2,8 +2,9 @@
 
 from operator_app.reconcile.documents import difference, paths
 from operator_app.reconcile.memo import Memo
-from operator_app.reconcile.writer import Write
-from operator_app.store.runs import Claim
+from operator_app.reconcile.writes import Write
+from operator_app.store.claims import Claim
+from operator_app.store.records import Cause
 
 # How long a primary has to write against a full bucket before an Event says so.
 WARN_AFTER = 20.0
@@ -12,33 +13,33 @@ _BOOKKEEPING = ("metadata.resourceVersion", "metadata.generation", "status")
 
 def find_rival(claim: Claim, writes: list[Write]) -> str | None:
     """A phrase such as "fruit default/pear over ConfigMap default/bowl (data.fruit)"."""
-    for cause in reversed(claim.causes or ()):
-        if cause.get("writer") == f"{claim.controller} {claim.key}":
+    for cause in reversed(claim.causes):
+        if cause.writing_primary == (claim.controller, claim.key):
             continue
-        changed = cause.get("source"), cause.get("key")
+        changed = cause.source, cause.key
         for write in writes:
-            if write.verb != "status" and (write.source.use.id, write.key) == changed:
-                obj = f"{write.source.use.name} {write.key.lstrip('/')}"
-                return f"{_rival(cause.get('writer'))} over {obj} ({_fields(write)})"
+            if write.verb != "status" and (write.source.ref.id, write.key) == changed:
+                obj = f"{write.source.ref.name} {write.key.lstrip('/')}"
+                return f"{_rival(cause)} over {obj} ({_fields(write)})"
     return None
 
 
-def is_new_fight(rival: str | None, hot_for: int, memo: Memo) -> bool:
-    """True once for each fight. `hot_for` is how many milliseconds it has kept writing against a full bucket."""
-    # While its rival rests this side cools down, so only a run that is neither hot nor opposed forgets the fight.
-    if (rival or hot_for) and memo.recall("fight"):
+def is_new_fight(rival: str | None, fighting_for: float, memo: Memo) -> bool:
+    """True once for each fight. `fighting_for` is how many seconds it has kept writing against a full bucket."""
+    # Our bucket drains while the rival backs off. That is still the same fight, so either sign keeps it in the memo.
+    if (rival or fighting_for) and memo.recall("fight"):
         return False
-    if not rival or hot_for < WARN_AFTER * 1000:
+    if not rival or fighting_for < WARN_AFTER:
         return False
     memo.add("fight")
     return True
 
 
-def _rival(writer: str | None) -> str:
-    if not writer:
-        return "an unknown writer"
-    controller, _, key = writer.partition(" ")
-    return f"{key.lstrip('/')} of the controller {controller}" if "/" in key else f"the field manager {writer}"
+def _rival(cause: Cause) -> str:
+    if cause.writing_primary:
+        controller, key = cause.writing_primary
+        return f"{key.lstrip('/')} of the controller {controller}"
+    return f"the field manager {cause.writer}" if cause.writer else "an unknown writer"
 
 
 def _fields(write: Write) -> str:

@@ -1,29 +1,29 @@
 """This controller's finalizer on the primary. The patches are guarded, so others' finalizers are never touched."""
 
 from operator_app.core import names
+from operator_app.core.errors import Superseded
 from operator_app.core.values import Manifest
-from operator_app.reconcile.gateway import Superseded
 from operator_app.reconcile.view import View
-from operator_app.reconcile.writer import Writer
+from operator_app.reconcile.writes import Writes
 from operator_app.store.entries import Entry
 
 
 class Finalizer:
-    """It is on for `cleanup`, for children that no ownerReference can tie, or for both.
+    """It is on for `cleanup`, for children that cannot have an ownerReference, or for both.
 
     With `cleanup`, an annotation tells whether there are such children, so that a primary without any
     can go while its other sources are down (G1).
     """
 
-    def __init__(self, view: View, writer: Writer, *, for_cleanup: bool) -> None:
+    def __init__(self, view: View, writes: Writes, *, for_cleanup: bool) -> None:
         self.for_cleanup = for_cleanup
         self._seen = view.sources[0].seen
-        self._writer = writer
-        self._name = names.finalizer(writer.controller)
-        self._annotation = names.CHILDREN_PREFIX + writer.controller
+        self._writes = writes
+        self._name = names.finalizer(writes.controller)
+        self._annotation = names.CHILDREN_PREFIX + writes.controller
 
     def is_on(self, primary: Entry | None) -> bool:
-        return primary is not None and f",{self._writer.controller}," in primary.head.finalizers
+        return primary is not None and primary.head.is_finalized_by(self._writes.controller)
 
     def may_be_for_children(self, primary: Entry) -> bool:
         return not self.for_cleanup or self._is_annotated(primary.manifest())
@@ -41,9 +41,9 @@ class Finalizer:
                 changes["annotations"] = {self._annotation: "elsewhere"}
             return {"metadata": changes} if changes else None
 
-        primary = self._seen.get(self._writer.primary_key)
+        primary = self._seen.get(self._writes.primary_key)
         if annotate or not self.is_on(primary):
-            self._writer.change_primary(primary, "add finalizer", patch)
+            self._writes.change_primary(primary, "add finalizer", patch)
 
     def remove(self, primary: Entry | None, *, deleting: bool) -> None:
         """`deleting` is what the caller believed when it decided that nothing is left to clean up."""
@@ -57,7 +57,7 @@ class Finalizer:
             return None if others == finalizers else {"metadata": {"finalizers": others, **unmark}}
 
         if self.is_on(primary):
-            self._writer.change_primary(primary, "remove finalizer", patch)
+            self._writes.change_primary(primary, "remove finalizer", patch)
 
     def _is_annotated(self, obj: Manifest) -> bool:
         return self._annotation in obj["metadata"].get("annotations", {})

@@ -5,9 +5,9 @@ from typing import Any
 
 from operator_app.core import names
 from operator_app.core.errors import Terminal
+from operator_app.core.secrets import LAST_APPLIED, is_secret
 from operator_app.core.values import Manifest
 from operator_app.reconcile.documents import copy_of, without_nulls
-from operator_app.store.entries import LAST_APPLIED, is_secret
 
 _SERVER_FIELDS = (
     "uid",

@@ -1,11 +1,15 @@
 """What a primary's last run learned, such as "this desired state gave that live state"."""
 
+from collections.abc import Iterable
+
+MAX_OLDER_FACTS = 500
+
 
 class Memo:
     """A set of digests. One that a whole run neither asked for nor added is forgotten."""
 
-    def __init__(self, stored: str) -> None:
-        self._before = dict.fromkeys(stored.split())
+    def __init__(self, stored: Iterable[str]) -> None:
+        self._before = dict.fromkeys(stored)
         self._now: dict[str, None] = {}
 
     def recall(self, fact: str) -> bool:
@@ -19,7 +23,7 @@ class Memo:
     def add(self, fact: str) -> None:
         self._now[fact] = None
 
-    def encode(self, *, whole_run: bool) -> str | None:
+    def to_keep(self, *, whole_run: bool) -> list[str]:
         # A run that stopped early keeps the older facts, but only so many: it may stop early for ever.
-        older = [] if whole_run else [fact for fact in self._before if fact not in self._now][:500]
-        return " ".join([*self._now, *older]) or None
+        older = [] if whole_run else [fact for fact in self._before if fact not in self._now][:MAX_OLDER_FACTS]
+        return [*self._now, *older]

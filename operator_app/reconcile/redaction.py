@@ -7,11 +7,12 @@ import traceback
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from operator_app.common.text import encodable
+from operator_app.core.secrets import is_secret, secret_texts
 from operator_app.core.values import Manifest
-from operator_app.store.entries import is_secret, secret_texts
 
 REDACTED = "[redacted]"
-SHORTEST_LINE = 8
+MIN_LINE_LENGTH = 8
 logger = logging.getLogger("operator_app.run")
 
 
@@ -32,14 +33,14 @@ class Redactor:
             text = text.replace(secret, REDACTED)
         if limit and len(text) > limit:
             text = f"{text[: limit // 2]} ... {text[-limit // 2 :]}"
-        return text if text.isascii() else text.encode(errors="replace").decode()
+        return encodable(text)
 
 
 def _spellings(value: str) -> set[str]:
     """As it is, line by line, and as it looks inside a printed dict, bytes, JSON or a URL."""
     lines = (line.strip() for line in value.splitlines())
     spellings = set()
-    for text in {value, *(line for line in lines if len(line) >= SHORTEST_LINE)}:
+    for text in {value, *(line for line in lines if len(line) >= MIN_LINE_LENGTH)}:
         raw = text.encode(errors="surrogateescape")
         spellings |= {text, repr(text)[1:-1], repr(raw)[2:-1], json.dumps(text)[1:-1], quote(raw), quote_plus(raw)}
     return spellings

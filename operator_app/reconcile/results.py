@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from operator_app.common.backoff import backoff
-from operator_app.core.errors import ApiError, LeaseLost, NotOwned, Parked, Terminal, Waiting
-from operator_app.reconcile.gateway import Superseded
+from operator_app.core.errors import ApiError, LeaseLost, NotOwned, Parked, Superseded, Terminal, Waiting
+from operator_app.external.fetching import FetchFailed
 from operator_app.reconcile.status import Verdict
 from operator_app.store.errors import StoreError
-from operator_app.store.fetching import FetchFailed
+from operator_app.store.records import State
 
-FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 300.0
+FIRST_BACKOFF, MAX_BACKOFF = 0.5, 300.0
 _FRAMEWORK = str(Path(__file__).parent.parent)
 
 
@@ -24,9 +24,9 @@ class TimedOut(BaseException):
 
 
 @dataclass
-class Ending:
-    outcome: str  # For the timeline.
-    state: str
+class Result:
+    outcome: str  # For the history.
+    state: State
     message: str = ""
     verdict: Verdict | None = None  # None leaves the framework's status fields alone.
     retry_after: float | None = None
@@ -39,33 +39,33 @@ class Ending:
         return self.outcome not in ("interrupted", "superseded")
 
 
-def returned() -> Ending:
-    return Ending("returned", "ready", verdict=Verdict(True, "Reconciled"))
+def returned() -> Result:
+    return Result("returned", "ready", verdict=Verdict(True, "Reconciled"))
 
 
-def ending_for(error: BaseException, attempt: int, *, overtaken: bool) -> Ending:
-    """`overtaken`: the error is a conflict, and the cache already has the newer object."""
+def result_for(error: BaseException, attempt: int, *, is_refreshed: bool) -> Result:
+    """`is_refreshed`: the error is a conflict, and the cache already has the newer object."""
     message = _text(error)
     if isinstance(error, Waiting):
-        return Ending("waiting", "waiting", message, Verdict(False, "Waiting", message), error.retry_after)
+        return Result("waiting", "waiting", message, Verdict(False, "Waiting", message), error.retry_after)
     if isinstance(error, Parked):
-        return Ending("parked", "blocked", message)
+        return Result("parked", "blocked", message)
     if isinstance(error, Superseded):
-        return Ending("superseded", "waiting", message, retry_after=5.0)
+        return Result("superseded", "waiting", message, retry_after=5.0)
     if isinstance(error, LeaseLost | StoreError):
-        return Ending("interrupted", "retrying", message, retry_after=backoff(1, first=1, longest=1))
-    if overtaken:
-        return Ending("conflict", "retrying", message, again="conflict")
+        return Result("interrupted", "retrying", message, retry_after=backoff(1, first=1, maximum=1))
+    if is_refreshed:
+        return Result("conflict", "retrying", message, again="conflict")
     stack = error.stack if isinstance(error, TimedOut) else _traceback(error)
     if isinstance(error, Terminal):
-        return Ending(
+        return Result(
             "terminal", "stalled", message, Verdict(False, "Terminal", message, stalled=True), traceback=stack
         )
     if not isinstance(error, ApiError | NotOwned | TimedOut | FetchFailed):
         message = f"{type(error).__name__}: {message}".removesuffix(": ")
     reason = type(error).__name__ if isinstance(error, NotOwned | TimedOut) else "Error"
-    wait = backoff(attempt, error, first=FIRST_BACKOFF, longest=LONGEST_BACKOFF)
-    return Ending("error", "retrying", message, Verdict(False, reason, message), wait, failed=True, traceback=stack)
+    wait = backoff(attempt, error, first=FIRST_BACKOFF, maximum=MAX_BACKOFF)
+    return Result("error", "retrying", message, Verdict(False, reason, message), wait, failed=True, traceback=stack)
 
 
 def _text(error: BaseException) -> str:

@@ -3,16 +3,17 @@
 import time
 from typing import Any, NamedTuple
 
+from operator_app.core.digests import digest
 from operator_app.core.errors import Terminal
 from operator_app.core.values import Manifest
 from operator_app.reconcile.documents import copy_of, difference, merged, without_nulls
 from operator_app.reconcile.memo import Memo
 from operator_app.reconcile.redaction import Redactor
-from operator_app.reconcile.view import Source
-from operator_app.reconcile.writer import Writer
-from operator_app.store.entries import Entry, digest
+from operator_app.reconcile.view import SourceView
+from operator_app.reconcile.writes import Writes
+from operator_app.store.entries import Entry
 
-LONGEST_MESSAGE = 2000
+MAX_MESSAGE_LENGTH = 2000
 FRAMEWORK_FIELDS = ("observedGeneration", "conditions")
 FRAMEWORK_REASONS = ("Reconciled", "Waiting", "Terminal", "Error", "NotOwned", "TimedOut")
 
@@ -25,18 +26,18 @@ class Verdict(NamedTuple):
 
 
 class Status:
-    def __init__(self, primary: Entry, source: Source, writer: Writer, memo: Memo, redact: Redactor) -> None:
+    def __init__(self, primary: Entry, source: SourceView, writes: Writes, memo: Memo, redact: Redactor) -> None:
         obj = primary.manifest()
         self.fields: Any = _status_of(primary.manifest())
         # Set once the schema is seen to change a status: the framework's fields that it drops, if any.
-        self.dropped: str | None = None
+        self.dropped: list[str] | None = None
         self._original = _status_of(obj)
         self._given_ready = _by_type(self.fields).get("Ready")
         self._generation: int | None = obj["metadata"].get("generation")
         self._authors_ready = False
         self._primary = primary
         self._source = source
-        self._writer = writer
+        self._writes = writes
         self._memo = memo
         self._redact = redact
         self._set: set[str] = set()  # The condition types that this run has set.
@@ -57,7 +58,7 @@ class Status:
             "type": type,
             "status": text,
             "reason": reason,
-            "message": self._redact(str(message), LONGEST_MESSAGE),
+            "message": self._redact(str(message), MAX_MESSAGE_LENGTH),
             "lastTransitionTime": since or time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         }
         self.fields["conditions"] = [*(_by_type(self.fields) | {type: condition}).values()]
@@ -92,7 +93,7 @@ class Status:
 
         def patch_for(obj: Manifest) -> Manifest | None:
             nonlocal desired, sent
-            if verdict and self._generation and not self._writer.served(self._source).has_status:
+            if verdict and self._generation and not self._writes.served(self._source).has_status:
                 # Without the subresource this very write raises the generation.
                 spec_unchanged = _spec(obj) == _spec(self._primary.manifest())
                 generation = obj["metadata"]["generation"] + 1 if spec_unchanged else self._generation
@@ -102,7 +103,7 @@ class Status:
             changes = difference(current, sent)
             return {"status": changes} if changes else None
 
-        written = _status_of(self._writer.change_primary(live, "status", patch_for).manifest())
+        written = _status_of(self._writes.change_primary(live, "status", patch_for).manifest())
         return [] if written == sent else self._learn_from(sent, written)
 
     def _conclude(self, verdict: Verdict) -> None:
@@ -124,7 +125,7 @@ class Status:
                 {**one, "observedGeneration": generation} if type in self._set else one
                 for type, one in _by_type(status).items()
             ]
-        return {key: value for key, value in status.items() if key not in self._source.dropped.split()}
+        return {key: value for key, value in status.items() if key not in self._source.facts.dropped}
 
     def _rebased(self, desired: Manifest, current: Manifest) -> Manifest:
         """This run's changes, on top of a status that someone else has written meanwhile."""
@@ -141,14 +142,14 @@ class Status:
 
     def _outcome(self, desired: Manifest, live: Manifest) -> str:
         timeless = [{**one, "lastTransitionTime": None} for one in _by_type(desired).values()]
-        return digest([{**desired, "conditions": timeless}, live, self._source.schema])
+        return digest([{**desired, "conditions": timeless}, live, self._source.facts.schema])
 
     def _learn_from(self, sent: Manifest, written: Manifest) -> list[str]:
         """The schema dropped or defaulted something, and would do the same to the next write."""
         lost = sorted(field for field, value in sent.items() if value and field not in written)
         ours = [field for field in FRAMEWORK_FIELDS if field in lost]
         self._memo.add(self._outcome({key: value for key, value in sent.items() if key not in ours}, written))
-        self.dropped = " ".join([*self._source.dropped.split(), *ours])
+        self.dropped = [*self._source.facts.dropped, *ours]
         return lost
 
 

@@ -1,47 +1,41 @@
-"""What one run sees of the cluster: read once, then steady but for the run's own writes (G6)."""
+"""What one run sees of the cluster. Each thing is read once, and then changes only by the run's own writes (G6)."""
 
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
-import orjson
-
-from operator_app.core.errors import NotFound, Parked, Terminal
+from operator_app.core.controller import Controller, dependencies
+from operator_app.core.errors import SwitchedOff, Terminal
 from operator_app.core.kind import Kind
-from operator_app.core.marks import read_mark
+from operator_app.core.marks import read_mark, split_key
 from operator_app.core.selectors import Selector
 from operator_app.core.values import Manifest
-from operator_app.kube.client import ListPage
-from operator_app.kube.resource import Resource
-from operator_app.manager import kube
-from operator_app.reconcile.gateway import Gateway
+from operator_app.kube.resource import Resource, resource_from
+from operator_app.reconcile.interfaces import Reader
 from operator_app.reconcile.redaction import Redactor
+from operator_app.store.claims import Claim, SourceFacts, UnacknowledgedWrite
 from operator_app.store.entries import Entry, pack
-from operator_app.store.runs import Reading, Session
-from operator_app.store.specs import Plan, Use
+from operator_app.store.specs import ControllerSpec, SourceRef
 
-# For sources that are off. A built-in kind, unlike a CRD, does not go away.
-_built_in: dict[Kind, Resource] = {}
+_T = TypeVar("_T")
 
 
 @dataclass
-class Source:
+class SourceView:
     """A Kubernetes source, and what this run has seen of it."""
 
-    use: Use
+    ref: SourceRef
     kind: Kind
+    facts: SourceFacts = field(default_factory=SourceFacts)  # As of the claim.
     off: bool = False
-    resource: str | None = None  # As the informer found it; "" when it is not served.
-    dropped: str = ""  # Status fields that the CRD's schema is known to drop.
-    schema: str = ""  # Differs whenever the CRD's schema may have.
-    complete: bool = False  # Whether the cache holds all of the primary's children.
-    many: bool = False  # Whether those were too many to come with the claim.
-    served: Resource | None = None
+    resource: Resource | None = None
     asked_if_served: bool = False
+    has_unread_children: bool = False
     seen: dict[str, Entry | None] = field(default_factory=dict)
     lists: dict[tuple[str, Selector], list[str]] = field(default_factory=dict)
     children: dict[str, Entry] = field(default_factory=dict)
-    gotten: set[str] = field(default_factory=set)  # The keys that the author has asked for.
+    requested: set[str] = field(default_factory=set)  # The keys that the author has passed to `ctx.get`.
     written: set[str] = field(default_factory=set)
     applied: set[str] = field(default_factory=set)
 
@@ -52,46 +46,57 @@ class Source:
     def covers(self, obj: Manifest) -> bool:
         return self.kind.selector.matches(obj["metadata"].get("labels"))
 
+    def add_children(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            self.children[entry.key] = entry
+            if self.facts.complete:
+                self.seen.setdefault(entry.key, entry)
 
-def split_key(key: str) -> tuple[str, str]:
-    namespace, _, name = key.partition("/")
-    return namespace, name
+
+def source_views(controller: Controller, spec: ControllerSpec, claim: Claim) -> list[SourceView]:
+    """One for each Kubernetes source, the primaries' first, holding what came with the claim."""
+    views = []
+    for ref, dependency, facts in zip(spec.sources, dependencies(controller), claim.sources, strict=True):
+        if isinstance(dependency.target, Kind):
+            resource = None if facts.off else resource_from(facts.resource)
+            views.append(SourceView(ref, dependency.target, facts, facts.off, resource, has_unread_children=facts.many))
+            views[-1].add_children(facts.children)
+    views[0].seen[claim.key] = claim.primary
+    return views
 
 
 class View:
-    def __init__(self, session: Session, gateway: Gateway, plan: Plan, sources: list[Source], redact: Redactor) -> None:
-        self.plan = plan
+    def __init__(
+        self, reader: Reader, spec: ControllerSpec, primary_key: str, sources: list[SourceView], redact: Redactor
+    ) -> None:
+        self.spec = spec
         self.sources = sources
-        self.namespace = split_key(session.claim.key)[0]
-        self.subscriptions: set[str] = set()
-        self._session = session
-        self._gateway = gateway
+        self.primary_key = primary_key
+        self.namespace = split_key(primary_key)[0]
+        self._reader = reader
         self._redact = redact
 
-    def source_for(self, api_version: Any, kind: Any, exactly: Kind | None = None) -> Source:
-        matching = [
-            source for source in self.sources if (source.kind.api_version, source.kind.kind) == (api_version, kind)
-        ]
+    def source_for(self, api_version: Any, kind: Any, exactly: Kind | None = None) -> SourceView:
+        matching = self._sources_of(api_version, kind)
         if not matching:
             raise Terminal(
-                f"Controller {self.plan.name!r} does not declare {kind} of {api_version}; add "
+                f"Controller {self.spec.name!r} does not declare {kind} of {api_version}; add "
                 f"Kind({api_version!r}, {kind!r}) to its owns to create it, or to its uses to read or patch it."
             )
         return next((source for source in matching if source.kind == exactly), matching[-1])
 
-    def resource(self, source: Source) -> Resource | None:
+    def resource(self, source: SourceView) -> Resource | None:
         """How the kind is served, or None when it is not; in that case its arrival wakes this primary."""
-        if source.served is None and source.resource and not source.off:
-            source.served = _resource(source.resource)
-        return source.served or self.ask_if_served(source)
+        return source.resource or self.ask_if_served(source)
 
-    def ask_if_served(self, source: Source) -> Resource | None:
+    def ask_if_served(self, source: SourceView) -> Resource | None:
         if not source.asked_if_served:
-            reading = self._read(source, serves=True)
+            try:
+                source.resource = self._read(source, self._reader.served)
+            except SwitchedOff:
+                source.resource = self._reader.discover(source.kind)
             source.asked_if_served = True
-            source.resource = None
-            source.served = self._discover(source.kind) if reading is None else _resource(reading.resource)
-        return source.served
+        return source.resource
 
     def namespace_for(self, resource: Resource, namespace: Any) -> str:
         if not resource.namespaced:
@@ -99,57 +104,57 @@ class View:
         namespace = namespace or self.namespace
         if not namespace:
             raise Terminal(f"{resource.kind} is namespaced and the primary is not; give a namespace.")
-        if self.plan.namespaces and namespace not in self.plan.namespaces:
+        if self.spec.namespaces and namespace not in self.spec.namespaces:
             raise Terminal(f"The namespace {namespace!r} is not watched; add it to OPERATOR_NAMESPACES.")
         return _checked(namespace, "a namespace")
 
     def key_for(self, resource: Resource, namespace: Any, name: Any) -> str:
         return f"{self.namespace_for(resource, namespace)}/{_checked(name, 'a name')}"
 
-    def get(self, source: Source, key: str) -> Entry | None:
-        if key not in source.seen:
-            namespace = split_key(key)[0]
-            if (namespace, Selector()) in source.lists or ("", Selector()) in source.lists:
-                source.seen[key] = None
-            elif (reading := self._read(source, namespace=namespace, object=key)) is None:
-                obj = self.fetch(source, key)
-                source.seen[key] = self._packed(obj) if obj and source.covers(obj) else None
-            else:
-                source.seen[key] = next(iter(reading.entries), None)
-        return source.seen[key]
+    def get(self, source: SourceView, key: str) -> Entry | None:
+        if key in source.seen:
+            return source.seen[key]
+        if (split_key(key)[0], Selector()) in source.lists or ("", Selector()) in source.lists:
+            entry = None  # The run has listed everything there, and this was not among it.
+        else:
+            try:
+                entry = self._read(source, self._reader.get, key)
+            except SwitchedOff:
+                entry = self._fetch_entry(source, key)
+        source.seen[key] = entry
+        return entry
 
-    def keep_watching(self, source: Source, key: str) -> None:
-        """Before a delete. A child wakes its owner by its mark, which whatever takes its name next will lack."""
+    def keep_watching(self, source: SourceView, key: str) -> None:
+        """Call before a delete. A child wakes its owner through its mark, and the next object of that name has none."""
         source.applied.discard(key)
-        if key in source.gotten and (key in source.children or key in source.written):
-            self._read(source, namespace=split_key(key)[0], object=key)
+        if key in source.requested and (key in source.children or key in source.written):
+            with suppress(SwitchedOff):
+                self._read(source, self._reader.get, key)
 
-    def select(self, source: Source, namespace: str, selector: Selector) -> list[Entry]:
+    def select(self, source: SourceView, namespace: str, selector: Selector) -> list[Entry]:
         if (namespace, selector) not in source.lists:
             source.lists[namespace, selector] = self._list_keys(source, namespace, selector)
         keys = {*source.lists[namespace, selector], *source.written}
         entries = (source.seen[key] for key in sorted(keys) if not namespace or key.startswith(f"{namespace}/"))
-        return [entry for entry in entries if entry and _matches(selector, entry)]
+        return [entry for entry in entries if entry and (not selector or selector.matches(entry.head.label_values()))]
 
-    def manifest(self, source: Source, entry: Entry | None) -> Manifest | None:
+    def manifest(self, source: SourceView, entry: Entry | None) -> Manifest | None:
         """The author's copy. A Secret's values are not cached, so they are fetched now (G10)."""
         if entry and source.holds_secrets and not entry.revealed:
-            key, obj = entry.key, self.fetch(source, entry.key)
-            entry = source.seen[key] = self._packed(obj) if obj and source.covers(obj) else None
+            key = entry.key
+            entry = source.seen[key] = self._fetch_entry(source, key)
         return entry.manifest() if entry else None
 
-    def children(self, source: Source) -> dict[str, Entry]:
+    def children(self, source: SourceView) -> dict[str, Entry]:
         """The objects marked as this primary's children, as the run now sees them."""
-        if source.many:
-            reading = self._read(source, children=True)
-            source.children |= {entry.key: entry for entry in (reading.entries if reading else ())}
-            source.many = False
-            if source.complete:
-                source.seen |= {key: entry for key, entry in source.children.items() if key not in source.seen}
+        if source.has_unread_children:
+            with suppress(SwitchedOff):
+                source.add_children(self._read(source, self._reader.children))
+            source.has_unread_children = False
         current = ((key, source.seen.get(key, source.children.get(key))) for key in {*source.children, *source.applied})
         return {key: entry for key, entry in current if entry}
 
-    def refresh(self, source: Source, key: str) -> Entry | None:
+    def refresh(self, source: SourceView, key: str) -> Entry | None:
         """Ask the API server, because the cache was shown to lag. The answer may be outside the selector."""
         obj = self.fetch(source, key)
         if obj is not None:
@@ -158,71 +163,74 @@ class View:
             self.forget(source, before)
         return None
 
-    def remember(self, source: Source, obj: Manifest, base: str | None = None) -> Entry:
+    def remember(self, source: SourceView, obj: Manifest, base: str | None = None) -> Entry:
         """Take in an object from the API server. `base` is the version that this run's write replaced."""
-        entry = self._packed(obj)
-        for one in [source] if base is None else self._same_kind(source):
+        entry = self._pack(obj)
+        for one in self._affected(source, base):
             covered = one.covers(obj)
             one.seen[entry.key] = entry if covered else None
             if base is not None:
                 one.written.add(entry.key)
-            self._note(one, entry.key, entry, base=base, outside=not covered or None)
+            self._reader.note_present(one.ref, entry, base=base, outside=not covered)
         return entry
 
-    def forget(self, source: Source, entry: Entry, base: str | None = None) -> None:
-        for one in [source] if base is None else self._same_kind(source):
+    def forget(self, source: SourceView, entry: Entry, base: str | None = None) -> None:
+        for one in self._affected(source, base):
             one.seen[entry.key] = None
-            self._note(one, entry.key, None, base=base, uid=entry.head.uid, version=entry.head.version)
+            self._reader.note_absent(one.ref, entry, base=base)
 
-    def fetch(self, source: Source, key: str) -> Manifest | None:
+    def fetch(self, source: SourceView, key: str) -> Manifest | None:
         """As the API server has it, managedFields included. The view does not change."""
         resource = self.resource(source)
-        return self._gateway.request(lambda: kube().get(resource, *split_key(key))) if resource else None
+        return self._reader.fetch(resource, key) if resource else None
 
-    def fetch_all(self, source: Source, namespace: str, selector: Selector, **options: bool) -> list[Manifest]:
+    def fetch_all(
+        self, source: SourceView, namespace: str, selector: Selector, *, metadata_only: bool = False
+    ) -> list[Manifest]:
         """List at the API server, in every watched namespace when `namespace` is ""."""
         resource = self.resource(source)
         if resource is None:
             return []
-        everywhere = self.plan.namespaces if resource.namespaced and self.plan.namespaces else [""]
-        objects = []
-        for scope in [namespace] if namespace else everywhere:
-            page = None
-            while page is None or page.token:
-                page = self._fetch_page(resource, scope, selector & source.kind.selector, page, options)
-                objects += page.items
-        return objects
+        everywhere = self.spec.namespaces if resource.namespaced and self.spec.namespaces else [""]
+        return [
+            obj
+            for scope in ([namespace] if namespace else everywhere)
+            for obj in self._reader.fetch_all(resource, scope, selector & source.kind.selector, metadata_only)
+        ]
 
-    def settle_doubts(self) -> None:
-        """An earlier run never learned how some writes ended. The watch may lag, so the server is asked (G6)."""
-        for doubt in [*self._gateway.unsure]:
-            name, key = doubt
-            source = next((source for source in self.sources if source.use.name == name), None)
+    def verify_unacknowledged_writes(self, writes: Iterable[UnacknowledgedWrite]) -> None:
+        """An earlier run never learned how these ended. The watch may lag, so the API server is asked (G6)."""
+        for write in writes:
+            source = next((source for source in self.sources if source.ref.name == write.source), None)
             if source and not source.off and self.resource(source):
-                if key.endswith("*"):
-                    for obj in self.fetch_all(source, split_key(key)[0], Selector()):
-                        if (mark := read_mark(obj)) and mark.primary == self._session.claim.key:
-                            entry = self.remember(source, obj)
-                            source.children[entry.key] = entry
-                else:
-                    self.get(source, key)  # So that, if it is gone, the cache is told which object that was.
-                    if found := self.refresh(source, key):
-                        source.children[key] = found
-            self._gateway.unsure.remove(doubt)
+                self._verify(source, write.key)
+            self._reader.note_verified(write)
 
-    def _same_kind(self, source: Source) -> list[Source]:
-        """The primary's kind may be declared again with another selector. A write has to show in both caches."""
-        kind = source.kind
-        return [one for one in self.sources if one.kind.kind == kind.kind and one.kind.api_version == kind.api_version]
-
-    def _list_keys(self, source: Source, namespace: str, selector: Selector) -> list[str]:
-        reading = self._read(
-            source, namespace=namespace, selector=orjson.dumps([[*one] for one in selector.requirements]).decode()
-        )
-        if reading is None or (reading.entries and source.holds_secrets):
-            entries = [self._packed(obj) for obj in self.fetch_all(source, namespace, selector)]
+    def _verify(self, source: SourceView, key: str) -> None:
+        if key.endswith("*"):
+            for obj in self.fetch_all(source, split_key(key)[0], Selector()):
+                if (mark := read_mark(obj)) and mark.primary == self.primary_key:
+                    entry = self.remember(source, obj)
+                    source.children[entry.key] = entry
         else:
-            entries = reading.entries
+            self.get(source, key)  # So that, if it is gone, the cache is told which object that was.
+            if found := self.refresh(source, key):
+                source.children[key] = found
+
+    def _sources_of(self, api_version: Any, kind: Any) -> list[SourceView]:
+        return [source for source in self.sources if (source.kind.api_version, source.kind.kind) == (api_version, kind)]
+
+    def _affected(self, source: SourceView, base: str | None) -> list[SourceView]:
+        """The primary's kind may be declared again with another selector. A write has to show in both caches."""
+        return [source] if base is None else self._sources_of(source.kind.api_version, source.kind.kind)
+
+    def _list_keys(self, source: SourceView, namespace: str, selector: Selector) -> list[str]:
+        try:
+            entries = self._read(source, self._reader.select, namespace, selector)
+        except SwitchedOff:
+            entries = None
+        if entries is None or (entries and source.holds_secrets):
+            entries = [self._pack(obj) for obj in self.fetch_all(source, namespace, selector)]
         for entry in entries:
             known = source.seen.setdefault(entry.key, entry)
             if known and entry.revealed and not known.revealed:
@@ -231,57 +239,23 @@ class View:
         # What the run has already seen stays as it was, even if it has changed or gone since.
         return [*listed, *(key for key, entry in source.seen.items() if entry and key not in listed)]
 
-    def _read(self, source: Source, **question: Any) -> Reading | None:
-        """None when the source is off, so that the origin has to be asked (G8)."""
+    def _read(self, source: SourceView, read: Callable[..., _T], *arguments: Any) -> _T:
+        """A source that was found to be off stays so for the rest of the run (G8)."""
         if source.off:
-            return None
-        reading = self._session.read(source.use.id, **question)
-        if reading.status == "parked":
-            raise Parked(f"it needs {source.use.name}, which is not synced")
-        if reading.status == "off":
-            source.off = True
-            return None
-        if reading.subscription:
-            self.subscriptions.add(reading.subscription)
-        return reading
-
-    def _fetch_page(
-        self, resource: Resource, scope: str, selector: Selector, last: ListPage | None, options: Any
-    ) -> ListPage:
-        token = last.token if last else ""
+            raise SwitchedOff
         try:
-            return self._gateway.request(
-                lambda: kube().list_page(resource, scope, str(selector), limit=500, token=token, **options)
-            )
-        except NotFound:
-            return ListPage([], "", "")
+            return read(source.ref, *arguments)
+        except SwitchedOff:
+            source.off = True
+            raise
 
-    def _discover(self, kind: Kind) -> Resource | None:
-        resource = _built_in.get(kind)
-        if resource is None:
-            resource = self._gateway.request(lambda: kube().resource(kind.api_version, kind.kind))
-            if resource and not resource.custom:
-                _built_in[kind] = resource
-        return resource
+    def _fetch_entry(self, source: SourceView, key: str) -> Entry | None:
+        obj = self.fetch(source, key)
+        return self._pack(obj) if obj and source.covers(obj) else None
 
-    def _packed(self, obj: Manifest) -> Entry:
+    def _pack(self, obj: Manifest) -> Entry:
         self._redact.learn(obj)
         return pack(obj)
-
-    def _note(self, source: Source, key: str, entry: Entry | None, **result: Any) -> None:
-        scope = split_key(key)[0] if self.plan.namespaces else ""
-        self._session.note(entry, source=source.use.id, scope=scope, key=key, **result)
-
-
-@lru_cache(maxsize=256)
-def _resource(encoded: str | bytes) -> Resource | None:
-    return Resource(*orjson.loads(encoded)) if encoded else None
-
-
-def _matches(selector: Selector, entry: Entry) -> bool:
-    return not selector or selector.matches(
-        dict(label.split("=", 1) for label in entry.head.labels.split(",") if label)
-    )
 
 
 def _checked(text: Any, what: str) -> str:

@@ -1,1 +1,1 @@
-"""The only code that speaks to Redis. The rules are in `lua/`; the modules here give them types."""
+"""The only code that speaks to Redis. It takes and returns dataclasses; `schema.py` declares what is stored."""

@@ -1,59 +1,31 @@
-"""What the holder of a source may do to its cache. Every call is fenced by the lease's token."""
+"""What the holder of a source may do to its cache. Redis refuses every call once the holder has lost its lease."""
 
 import itertools
+import json
 import threading
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import orjson
 
+from operator_app.core.sources import Polled
+from operator_app.store import fetches
 from operator_app.store.connection import Store
 from operator_app.store.entries import Entry
 from operator_app.store.errors import Fenced
-from operator_app.store.specs import Use
+from operator_app.store.membership import Assignment
+from operator_app.store.sources import WHOLE_CLUSTER, Phase, ResourceFields, ScopePhase, SourceState, encode_resource
 
 # Small enough that no script holds Redis for long.
 BATCH = 100
-# Numbers the calls, so that one that timed out cannot land after a later one.
+# Numbers the calls, so that Redis can refuse one that timed out and arrives after a later one.
 _serials = itertools.count(1)
 
 
-@dataclass(frozen=True)
-class Assignment:
-    """A source that this informer holds, and what is asked of it."""
-
-    use: Use
-    token: str
-    namespaces: tuple[str, ...]
-    undecided: bool  # The switches are not back from SQL yet.
-    enabled: bool  # Some controller has it on.
-    wanted: bool  # It is on, and in use if it is on demand.
-    primary: bool
-    owners: frozenset[str]
-    relist: str  # Changes when someone asks for a relist.
-
-    @classmethod
-    def of(cls, held: dict[str, Any]) -> "Assignment":
-        return cls(
-            use=Use(**held["use"]),
-            token=held["token"],
-            namespaces=tuple(filter(None, held["namespaces"].split(","))),
-            undecided=held["undecided"],
-            enabled=held.get("enabled", False),
-            wanted=held["wanted"],
-            primary=held.get("primary", False),
-            owners=frozenset(filter(None, held.get("owners", "").split(","))),
-            relist=held.get("relist", ""),
-        )
-
-
-class Feed:
-    """A way into one scope of a source, or into the source as a whole when `scope` is None."""
-
-    def __init__(self, store: Store, assignment: Assignment, scope: str | None = None) -> None:
+class _FencedWriter:
+    def __init__(self, store: Store, assignment: Assignment, scope: str | None) -> None:
         self._store = store
-        self._arguments = {"source": assignment.use.id, "token": assignment.token, "scope": scope}
+        self._identity = {"source": assignment.ref.id, "token": assignment.token, "scope": scope}
         self._lock = threading.Lock()
         self._closed = False
 
@@ -62,8 +34,78 @@ class Feed:
         with self._lock:
             self._closed = True
 
-    def report(self, state: str | None = None, error: str | None = None, **more: Any) -> dict[str, str]:
-        return orjson.loads(self._run("report", {"state": state, "error": error, **more}))
+    def _report(self, **arguments: Any) -> SourceState:
+        return SourceState.decode(orjson.loads(self._run("report", arguments)))
+
+    def _run(self, name: str, arguments: dict[str, Any], raw: Iterable[Any] = ()) -> Any:
+        with self._lock:
+            if self._closed:
+                raise Fenced("This informer has given the source up.")
+            return self._store.run(name, {**self._identity, "serial": next(_serials), **arguments}, *raw)
+
+    def _run_to_end(self, name: str, arguments: dict[str, Any]) -> None:
+        """For a script that takes one bounded step, and returns where to go on."""
+        after = self._run(name, arguments)
+        while after:
+            after = self._run(name, {**arguments, "after": after.decode()})
+
+
+class SourceWriter(_FencedWriter):
+    """Writes what concerns the whole source. A method that returns a `SourceState` gives the one after the call."""
+
+    def __init__(self, store: Store, assignment: Assignment) -> None:
+        super().__init__(store, assignment, None)
+        self._assignment = assignment
+
+    def report(self, state: Phase, error: str | None = None) -> SourceState:
+        """`idle` drops the cache, and is ignored while the source is wanted."""
+        return self._report(state=state, error=error)
+
+    def set_resource(self, resource: ResourceFields | None) -> SourceState:
+        """None means that the kind is not served."""
+        return self._report(resource=encode_resource(resource))
+
+    def set_probed(self, probed: bool) -> SourceState:
+        return self._report(fields={"probed": probed and "1"})
+
+    def set_listed_for(self, *, relist: str | None = None, crd: str | None = None) -> SourceState:
+        """Note the request, and the version of the CRD, that the cache is being listed for."""
+        return self._report(fields={name: value for name, value in (("relisted", relist), ("crd", crd)) if value})
+
+    def set_scopes(self, scopes: Sequence[str]) -> SourceState:
+        """Stop the writers of the scopes that leave first. Their objects are dropped, which wakes nobody."""
+        self._run_to_end("set_scopes", {"scopes": scopes})
+        return self._report()
+
+    def clear(self) -> None:
+        """Remove every object as if it had been deleted, and leave no watermark."""
+        self.set_scopes([WHOLE_CLUSTER])
+        everything = ScopeWriter(self._store, self._assignment, WHOLE_CLUSTER)
+        everything.begin_list()
+        everything.end_list("0")
+
+    def start_due_fetches(self, source: Polled, limit: int) -> list[fetches.Fetch]:
+        began, *due = self._run("fetch_due", {"type": source.type, "limit": limit, "lease": fetches.LEASE * 1000})
+        keys = (json.loads(fetch) if fetch else None for fetch in due)
+        return [fetches.Fetch(self._store, source, key, began, self._assignment.token) for key in keys]
+
+
+class ScopeWriter(_FencedWriter):
+    """Writes the objects of one namespace, or of the whole cluster."""
+
+    def __init__(self, store: Store, assignment: Assignment, scope: str) -> None:
+        super().__init__(store, assignment, scope)
+        self._scope = scope
+
+    def report(self, state: ScopePhase, error: str | None = None) -> str:
+        """Returns the scope's watermark, or "" if it has none."""
+        # A scope that is synced has shown all of its children.
+        fields = {"probed": "1"} if state == "synced" else None
+        return self._report(state=state, error=error, fields=fields).scope(self._scope).watermark or ""
+
+    def report_strays(self, key: str, controllers: Iterable[str]) -> None:
+        """The object is outside the selector, but still has the finalizers of those controllers."""
+        self._report(strays=[(controller, key) for controller in controllers])
 
     def ingest(self, events: Sequence[tuple[Entry, bool]], watermark: str) -> None:
         """Each event is an entry and whether it was deleted."""
@@ -77,25 +119,8 @@ class Feed:
 
     def add_page(self, entries: Sequence[Entry], version: str) -> None:
         for start in range(0, len(entries) or 1, BATCH):
-            raw = (part for entry in entries[start : start + BATCH] for part in entry[:3])
+            raw = (part for entry in entries[start : start + BATCH] for part in (entry.key, entry.raw_head, entry.body))
             self._run("relist", {"step": "page", "version": version}, raw)
 
     def end_list(self, version: str) -> None:
-        after = None
-        while after := self._run("relist", {"step": "prune", "version": version, "after": after and after.decode()}):
-            pass
-
-    def clear(self) -> None:
-        """Empty the scope as a list of nothing would, but leave no watermark."""
-        self.begin_list()
-        self.end_list("0")
-
-    def due_fetches(self, kind: str, room: int, flight_lease: float) -> tuple[int, list[str]]:
-        began, *fetches = self._run("fetch_due", {"type": kind, "room": room, "flight_lease": flight_lease * 1000})
-        return began, [fetch.decode() for fetch in fetches]
-
-    def _run(self, name: str, arguments: dict[str, Any], raw: Iterable[Any] = ()) -> Any:
-        with self._lock:
-            if self._closed:
-                raise Fenced("This informer has let the source go.")
-            return self._store.run(name, {**self._arguments, "serial": next(_serials), **arguments}, *raw)
+        self._run_to_end("relist", {"step": "end", "version": version})

@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from typing import Any, NamedTuple
 
 import orjson
@@ -13,35 +12,39 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from operator_app.conf import Settings, settings
+from operator_app.conf import Settings
 from operator_app.store.address import malformed, read_sentinels, without_secrets
+from operator_app.store.counters import Counters
 from operator_app.store.errors import Fenced, NoState, StoreError, Unfit
+from operator_app.store.schema import META, Keyspace
 from operator_app.store.scripts import script
 
-FORMAT = 1
 TIMEOUT = 4.0
-TRUSTED_FOR = 0.1
+RECHECK_AFTER = 0.1
+_NO_STATE = "Redis holds no state of this operator; start an informer."
 _CLUSTER = (
     "is a Redis Cluster, where a script cannot move a cache and its queue in one step",
     "use a single Redis, or Sentinel",
 )
 
 
-class _Lent(NamedTuple):
+class _Checked(NamedTuple):
     connection: Any
-    checked: float
+    at: float  # When the pool last checked it.
 
 
 class Store:
     """One operator's part of a Redis. Safe to share between threads, and across a fork."""
 
-    def __init__(self, configuration: Settings) -> None:
-        self.root = f"{configuration.prefix}:v{FORMAT}:"
+    def __init__(self, configuration: Settings, counters: Counters | None = None) -> None:
+        self.space = Keyspace(configuration.prefix)
+        self.counters = counters or Counters()
+        self._root = self.space.root
         self.address = without_secrets(configuration.redis_url)
         self._master = configuration.sentinel_master
         self._distrusted: str | None = None
         self._demoted_at = 0.0
-        self._at_hand: list[_Lent] = []
+        self._idle: list[_Checked] = []
         self.last_epoch: str | None = None
         options = {
             "socket_timeout": TIMEOUT,
@@ -63,11 +66,11 @@ class Store:
         loaded = script(name)
         try:
             try:
-                return self._execute("EVALSHA", loaded.sha, 1, self.root, named, *raw)
+                return self._execute("EVALSHA", loaded.sha, 1, self._root, named, *raw)
             except redis.exceptions.NoScriptError:
-                return self._execute("EVAL", loaded.text, 1, self.root, named, *raw)
+                return self._execute("EVAL", loaded.text, 1, self._root, named, *raw)
         except redis.RedisError as error:
-            raise self._explained(error) from None
+            raise self._explained(error, loaded.locate(str(error))) from None
 
     @contextmanager
     def commands(self) -> Iterator[Any]:
@@ -75,15 +78,18 @@ class Store:
         try:
             yield self.redis
         except redis.RedisError as error:
-            raise self._explained(error) from None
+            raise self._explained(error, str(error)) from None
 
-    def state_prefix(self) -> str:
-        """What the keys of the current epoch start with."""
+    def current_space(self) -> Keyspace:
+        """Where the keys of the current epoch are."""
         with self.commands() as client:
-            epoch = client.hget(f"{self.root}meta", "epoch")
+            epoch = client.hget(META(self.space), "epoch")
         if epoch is None:
-            raise NoState("Redis holds no state of this operator; start an informer.")
-        return f"{self.root}e{epoch.decode()}:"
+            raise NoState(_NO_STATE)
+        return self.space.at(epoch.decode())
+
+    def close(self) -> None:
+        self.redis.close()
 
     def check(self) -> None:
         """Raise unless Redis answers and is fit for use."""
@@ -92,33 +98,33 @@ class Store:
 
     def _execute(self, *command: Any) -> Any:
         # The client's own wrapper costs more than most of our scripts do.
-        lent = self._borrow()
+        used = self._borrow()
         try:
-            lent.connection.send_command(*command)
-            answer = lent.connection.read_response()
+            used.connection.send_command(*command)
+            answer = used.connection.read_response()
         except BaseException as error:
             # Left open, the connection could hand this call's answer to the next one.
             if not isinstance(error, redis.ResponseError):
-                lent.connection.disconnect()
-            self.redis.connection_pool.release(lent.connection)
+                used.connection.disconnect()
+            self.redis.connection_pool.release(used.connection)
             raise
-        self._at_hand.append(lent)
+        self._idle.append(used)
         return answer
 
-    def _borrow(self) -> _Lent:
-        """The pool's checks cost as much as the call, so a connection that has just passed them is used again."""
+    def _borrow(self) -> _Checked:
+        """The pool's checks cost as much as the call, so they are skipped for a connection that has just passed."""
         pool, now = self.redis.connection_pool, time.monotonic()
         with suppress(IndexError):
             while True:
-                lent = self._at_hand.pop()
-                if lent.connection.pid != os.getpid():
+                used = self._idle.pop()
+                if used.connection.pid != os.getpid():
                     continue
-                if lent.checked <= self._demoted_at:  # Only a new connection tells Redis what is distrusted.
-                    lent.connection.disconnect()
-                elif now - lent.checked < TRUSTED_FOR:
-                    return lent
-                pool.release(lent.connection)
-        return _Lent(pool.get_connection(), now)
+                if used.at <= self._demoted_at:  # Only a new connection makes Redis discard the epoch.
+                    used.connection.disconnect()
+                elif now - used.at < RECHECK_AFTER:
+                    return used
+                pool.release(used.connection)
+        return _Checked(pool.get_connection(), now)
 
     def _on_connect(self, connection: Any) -> None:
         connection.on_connect()
@@ -129,54 +135,54 @@ class Store:
         except StoreError as error:
             raise redis.ConnectionError(error) from None
         distrust = {"distrust": self._distrusted} if self._distrusted else {}
-        connection.send_command("EVAL", script("verify").text, 1, self.root, orjson.dumps(distrust))
+        connection.send_command("EVAL", script("verify").text, 1, self._root, orjson.dumps(distrust))
         connection.read_response()
 
     def _refuse_unfit(self, info: dict[str, Any]) -> None:
         if info.get("redis_mode", info.get("server_mode")) == "cluster":
-            problem, mend = _CLUSTER
+            problem, fix = _CLUSTER
         elif info.get("maxmemory_policy", "noeviction") != "noeviction":
             problem = f"evicts keys ({info['maxmemory_policy']}), which would look like deleted objects"
-            mend = "set its maxmemory-policy to noeviction"
+            fix = "set its maxmemory-policy to noeviction"
         elif int(str(info["redis_version"]).partition(".")[0]) < 7:
-            problem, mend = f"is version {info['redis_version']}", "use Redis 7 or later"
+            problem, fix = f"is version {info['redis_version']}", "use Redis 7 or later"
         else:
             return
-        raise Unfit(f"Redis at {self.address} {problem}; {mend}.")
+        raise Unfit(f"Redis at {self.address} {problem}; {fix}.")
 
-    def _explained(self, error: redis.RedisError) -> StoreError:
-        text = str(error).rstrip(".")
+    def _explained(self, error: redis.RedisError, text: str) -> StoreError:
+        text = text.rstrip(".")
         if error.args and isinstance(error.args[0], StoreError):
             return error.args[0]
         if text.startswith("FENCED"):
             return Fenced("The lease is held by another process.")
         if text.startswith("NOEPOCH"):
-            return NoState("Redis holds no state of this operator; start an informer.")
+            return NoState(_NO_STATE)
         if "not allowed in cluster mode" in text:
             return Unfit(f"Redis at {self.address} {'; '.join(_CLUSTER)}.")
         if isinstance(error, redis.sentinel.MasterNotFoundError):
-            mend = (
+            problem = (
                 f"has no Sentinel that names a master {self._master!r}; "
                 "start them, or correct OPERATOR_SENTINEL_MASTER or sentinel_password in REDIS_URL"
             )
         elif isinstance(error, redis.ReadOnlyError) or re.search("READONLY|readonly replica|previous master", text):
-            # While it follows another server its data may be replaced, with no new run_id to show for it.
+            # A replica's data can be replaced while its run_id stays the same, so this epoch is no longer trusted.
             self._distrusted, self._demoted_at = self.last_epoch, time.monotonic()
             self.redis.connection_pool.disconnect(inuse_connections=False)
-            mend = "is a read-only replica; point REDIS_URL at the master"
+            problem = "is a read-only replica; point REDIS_URL at the master"
         elif isinstance(error, redis.exceptions.OutOfMemoryError):
-            mend = "is out of memory; raise its maxmemory"
+            problem = "is out of memory; raise its maxmemory"
         elif isinstance(error, redis.AuthenticationError):
-            mend = "refused the login; correct the password in REDIS_URL"
+            problem = "refused the login; correct the password in REDIS_URL"
         elif "CERTIFICATE_VERIFY_FAILED" in text:
-            mend = "has a certificate that is not trusted for that name; add ?ssl_ca_certs=FILE to REDIS_URL"
+            problem = "has a certificate that is not trusted for that name; add ?ssl_ca_certs=FILE to REDIS_URL"
         elif "No such file" in text and not self.address.startswith("unix:"):
-            mend = "needs a certificate or key file that does not exist; correct its path in REDIS_URL"
+            problem = "needs a certificate or key file that does not exist; correct its path in REDIS_URL"
         elif isinstance(error, redis.ConnectionError | redis.TimeoutError):
-            mend = f"is unreachable ({text}); start it or correct REDIS_URL"
+            problem = f"is unreachable ({text}); start it or correct REDIS_URL"
         else:
-            mend = f"answered with an error: {text}"
-        return StoreError(f"Redis at {self.address} {mend}.")
+            problem = f"answered with an error: {text}"
+        return StoreError(f"Redis at {self.address} {problem}.")
 
 
 def _client(configuration: Settings, options: dict[str, Any], on_connect: Any) -> redis.Redis:
@@ -197,8 +203,3 @@ def _client(configuration: Settings, options: dict[str, Any], on_connect: Any) -
         max_connections=10_000,
         **options,
     )
-
-
-@cache
-def store() -> Store:
-    return Store(settings())

@@ -1,62 +1,91 @@
 """Carries what people decided, pushed or asked for into Redis."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import orjson
 
+from operator_app.core.controller import LeakyBucket
+from operator_app.core.sources import Inbound
+from operator_app.store import schema
 from operator_app.store.connection import Store
+from operator_app.store.specs import ControllerSpec, source_id
 
-# Runs renew their leases every second, so by then every run from before a loss of state has shown itself.
-HOLD = 4.0
+# How long a new epoch runs nothing. Runs renew their leases every second, so by then each older one has shown itself.
+START_DELAY = 4.0
 
 
-class InForce(NamedTuple):
+@dataclass(frozen=True)
+class InForce:
+    """How far Redis has got with SQL's decisions."""
+
     epoch: str
     database: str
     version: int | None
     restored: bool
 
 
+class InboundChange(NamedTuple):
+    source: str  # Its name.
+    key: str
+    value: str  # JSON, or "" to remove the key.
+
+
 @dataclass(frozen=True)
 class Decisions:
-    off: Sequence[tuple[str, str]]  # controller, source name
-    paused: Sequence[tuple[str, str]]  # controller, key
-    limits: Mapping[str, Mapping[str, float]]
-    first_start: bool
+    off: Sequence[tuple[str, str]]  # Controller and source name.
+    paused: Sequence[tuple[str, str]]  # Controller and key.
+    limits: Mapping[str, LeakyBucket]
+    first_start: bool  # No earlier epoch can have left a run under way.
 
 
 def in_force(store: Store) -> InForce:
     with store.commands() as client:
-        fields = client.hmget(f"{store.root}meta", "epoch", "database", "version", "opens_at")
+        fields = client.hmget(schema.META(store.space), "epoch", "database", "version", "opens_at")
     epoch, database, version, opens_at = ((field or b"").decode() for field in fields)
     return InForce(epoch, database, int(version) if version else None, bool(opens_at))
 
 
 def put_in_force(
-    store: Store,
-    seen: InForce,
-    version: int,
-    values: Sequence[tuple[str, str, str | None]],
-    decisions: Decisions | None = None,
+    store: Store, seen: InForce, version: int, values: Sequence[InboundChange], decisions: Decisions | None = None
 ) -> bool:
-    """Move Redis from `seen` to `version`. Values are a source id, an encoded key and an encoded value."""
+    """Move Redis from `seen` to `version`. Returns False when another process has moved it first."""
     arguments: dict[str, Any] = {
         "epoch": seen.epoch,
         "database": seen.database,
         "from": "" if seen.version is None else str(seen.version),
         "to": str(version),
-        "values": [(source, key, value or False) for source, key, value in values],
+        "values": [(source_id(Inbound(source)), json.dumps(key), value or False) for source, key, value in values],
     }
     if decisions:
         arguments |= {
-            "off": {"\0".join(pair): "1" for pair in decisions.off},
-            "paused": {"\0".join(pair): "1" for pair in decisions.paused},
+            "off": decisions.off,
+            "paused": decisions.paused,
             "limits": {name: orjson.dumps(limit).decode() for name, limit in decisions.limits.items()},
-            "hold": 0 if decisions.first_start else HOLD * 1000,
+            "delay": 0 if decisions.first_start else START_DELAY * 1000,
         }
     return bool(store.run("decide", arguments))
+
+
+def has_other_format(store: Store, seen: InForce) -> bool:
+    """Whether a release with another format has had state here within the last minute."""
+    with store.commands() as client:
+        return bool(client.exists(schema.OTHER_FORMAT_SEEN(store.space.at(seen.epoch))))
+
+
+def inbound_keys(store: Store, seen: InForce) -> set[tuple[str, str]]:
+    """The source's name and the key of each inbound value in Redis."""
+    space = store.space.at(seen.epoch)
+    with store.commands() as client:
+        specs = map(ControllerSpec.decode, client.hvals(schema.SPECS(space)))
+        inbound = {ref.id: ref.name for spec in specs for ref in spec.sources if ref.type == "inbound"}
+        return {
+            (name, json.loads(key))
+            for source, name in inbound.items()
+            for key, _ in client.hscan_iter(schema.VALUES(space, source), count=1000)
+        }
 
 
 def discard_state(store: Store, epoch: str) -> None:

@@ -1,38 +1,42 @@
 """How an object is stored: an opaque body, and a small head with all that the scripts need to know of it."""
 
-import base64
-import hashlib
-from contextlib import suppress
-from functools import cache
 from typing import Any, NamedTuple
 
 import orjson
-from django.conf import settings as django_settings
 
 from operator_app.core import names
+from operator_app.core.digests import digest
 from operator_app.core.marks import Mark, key_of, read_mark
+from operator_app.core.secrets import is_secret, without_values
 from operator_app.core.values import Manifest
-
-LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-SHORTEST_SECRET = 4
 
 
 class Head(NamedTuple):
-    """In the order that `lua/lib/records.lua` names."""
+    """Stored as a JSON list. `pack` writes it, and it lasts until the object changes. Lua gets the same names."""
 
     version: str
     uid: str
     shape: str  # A digest of all but the status.
     spec: str  # A digest of all but the status and metadata.
-    owner: str
-    labels: str
+    owner: str  # The controller and key in its mark, joined by a NUL, or "".
+    labels: str  # Such as ",app=web,tier=db,".
     deleting: bool
-    paused: bool
-    finalizers: str  # The controllers whose finalizer it has.
+    paused: bool  # By its annotation.
+    finalizers: str  # The controllers whose finalizer it has, such as ",pages,backups,".
     manager: str  # The field manager that wrote last, as far as one-second timestamps tell.
     orphaning: bool  # It holds our finalizer and is being deleted with --cascade=orphan.
     fields: str  # A digest of the fields that its owner's apply holds.
     shared: bool  # Whether anyone else has written it, status apart.
+
+    @classmethod
+    def decode(cls, stored: bytes) -> "Head":
+        return cls(*orjson.loads(stored))
+
+    def is_finalized_by(self, controller: str) -> bool:
+        return f",{controller}," in self.finalizers
+
+    def label_values(self) -> dict[str, str]:
+        return dict(label.split("=", 1) for label in self.labels.split(",") if label)
 
 
 class Entry(NamedTuple):
@@ -44,25 +48,15 @@ class Entry(NamedTuple):
 
     @property
     def head(self) -> Head:
-        return Head(*orjson.loads(self.raw_head))
+        return Head.decode(self.raw_head)
 
     def manifest(self) -> Manifest:
         """A fresh copy."""
         return orjson.loads(self.revealed or self.body)
 
 
-def is_secret(obj: Manifest) -> bool:
-    return obj.get("kind") == "Secret" and obj.get("apiVersion") == "v1"
-
-
-def digest(value: Any, *, keyed: bool = False) -> str:
-    """`keyed` is for anything derived from a Secret, which a plain hash would let anyone guess at (G10)."""
-    data = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
-    return hashlib.blake2b(data, digest_size=6, key=_hash_key() if keyed else b"").hexdigest()
-
-
 def pack(obj: Manifest) -> Entry:
-    """Takes `obj` over: its managedFields are removed."""
+    """Removes the managedFields from `obj` itself, to save a copy."""
     metadata = obj["metadata"]
     managed = metadata.pop("managedFields", None) or ()
     secret = is_secret(obj)
@@ -76,52 +70,24 @@ def pack(obj: Manifest) -> Entry:
         if name.startswith(names.FINALIZER_PREFIX)
     )
     paused = (metadata.get("annotations") or {}).get(names.PAUSE_ANNOTATION, "")
-    head = (
-        metadata.get("resourceVersion", ""),
-        metadata.get("uid", ""),
-        shape,
-        spec,
-        f"{mark.controller}\0{mark.primary}" if mark else "",
-        labels and f",{labels}",
-        "deletionTimestamp" in metadata,
-        paused.strip().lower() not in ("", "false", "no", "0"),
-        finalizers and f",{finalizers}",
-        _last_manager(managed),
-        bool(finalizers) and "deletionTimestamp" in metadata and "orphan" in metadata["finalizers"],
-        *(_ownership(managed, mark) if mark else ("", False)),
+    fields, shared = _ownership(managed, mark) if mark else ("", False)
+    head = Head(
+        version=metadata.get("resourceVersion", ""),
+        uid=metadata.get("uid", ""),
+        shape=shape,
+        spec=spec,
+        owner=f"{mark.controller}\0{mark.primary}" if mark else "",
+        labels=labels and f",{labels}",
+        deleting="deletionTimestamp" in metadata,
+        paused=paused.strip().lower() not in ("", "false", "no", "0"),
+        finalizers=finalizers and f",{finalizers}",
+        manager=_last_manager(managed),
+        orphaning=bool(finalizers) and "deletionTimestamp" in metadata and "orphan" in metadata["finalizers"],
+        fields=fields,
+        shared=shared,
     )
-    body = orjson.dumps(_without_values(obj) if secret else obj, option=orjson.OPT_SORT_KEYS)
-    return Entry(key_of(obj), orjson.dumps(head), body, orjson.dumps(obj) if secret else None)
-
-
-def secret_texts(secret: Manifest) -> set[str]:
-    """A Secret's values, in base64 and plain."""
-    texts = set()
-    for encoded in (secret.get("data") or {}).values():
-        if isinstance(encoded, str):
-            texts.add(encoded)
-            with suppress(ValueError):
-                texts.add(base64.b64decode(encoded).decode(errors="surrogateescape").strip())
-    return {text for text in texts if len(text) >= SHORTEST_SECRET}
-
-
-def _without_values(secret: Manifest) -> Manifest:
-    metadata = dict(secret["metadata"])
-    if annotations := metadata.get("annotations"):
-        # Other tools than kubectl also keep a copy of the whole manifest in an annotation.
-        texts = secret_texts(secret)
-        metadata["annotations"] = {
-            key: value
-            for key, value in annotations.items()
-            if key == names.OWNER_ANNOTATION
-            or not (
-                key == LAST_APPLIED
-                or '"data"' in value
-                or '"stringData"' in value
-                or any(text in value for text in texts)
-            )
-        }
-    return {**secret, "metadata": metadata, "data": dict.fromkeys(secret.get("data") or (), "")}
+    body = orjson.dumps(without_values(obj) if secret else obj, option=orjson.OPT_SORT_KEYS)
+    return Entry(key_of(obj), orjson.dumps(tuple(head)), body, orjson.dumps(obj) if secret else None)
 
 
 def _last_manager(managed: Any) -> str:
@@ -143,8 +109,3 @@ def _ownership(managed: Any, mark: Mark) -> tuple[str, bool]:
         else:
             shared = True
     return fields, shared
-
-
-@cache
-def _hash_key() -> bytes:
-    return hashlib.sha256(f"operator_app fingerprints {django_settings.SECRET_KEY}".encode()).digest()

@@ -1,26 +1,72 @@
-"""A process's place among the others: its heartbeat, and the plans that it offers."""
+"""A process's heartbeat, which keeps it a member and offers its controller specs."""
 
 import os
 import secrets
 import socket
 import time
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
 
 import orjson
 
-from operator_app.store import counters
+from operator_app.store import schema
 from operator_app.store.connection import Store
 from operator_app.store.errors import StoreError
-from operator_app.store.specs import Plan
+from operator_app.store.specs import Build, SourceRef
 
-LEASES = {"informer": 5.0, "worker": 8.0}
-# How long a new process waits to learn whose database it has, before it tries to join without.
-DATABASE_PATIENCE = 2.0
+Role: TypeAlias = Literal["informer", "worker"]
+
+LEASES: dict[Role, float] = {"informer": 5.0, "worker": 8.0}
+# How long a new process waits to learn which database it has, before it tries to join without knowing.
+DATABASE_TIMEOUT = 2.0
 
 
 class Refused(StoreError):
     """The state under this prefix belongs to another operator."""
+
+
+@dataclass(frozen=True)
+class Process:
+    """What a process says of itself with each heartbeat. Stored as JSON, without the fields that are None."""
+
+    role: Role
+    build: str
+    revision: str
+    started: float  # Seconds since 1970, on its own clock.
+    problem: str
+    cluster: dict[str, str] | None = None
+    database: str | None = None
+    slots: int | None = None  # How many tasks a worker can have under way.
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A source that this informer holds, and what the controllers together need of it."""
+
+    ref: SourceRef
+    token: str
+    namespaces: tuple[str, ...]  # Empty for the whole cluster.
+    undecided: bool  # The switches are not back from SQL yet.
+    enabled: bool  # Some controller has it on.
+    wanted: bool  # It is on and, if it is on demand, in use.
+    primary: bool  # Its objects are some controller's primaries.
+    owners: frozenset[str]  # The controllers that have children in it.
+    relist: str | None  # Changes when someone asks for a relist.
+
+
+@dataclass(frozen=True)
+class InformerBeat:
+    assignments: dict[str, Assignment]  # By source id.
+    failing: str  # Why one of those closes a gate, or "".
+    abandoned_format: bool  # Another format has left state behind that can be deleted.
+
+
+@dataclass(frozen=True)
+class WorkerBeat:
+    due_in: float | None  # Seconds until there is work.
+    has_informer: bool
+    waiting_for_format: int | None  # Another format is at work, so nothing can be claimed.
 
 
 def new_token() -> str:
@@ -28,61 +74,86 @@ def new_token() -> str:
 
 
 class Member:
-    def __init__(self, store: Store, role: str, plans: Mapping[str, Plan], build: str, revision: str) -> None:
+    def __init__(self, store: Store, role: Role, build: Build) -> None:
         self.id = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
-        self.role = role
-        self.build = build
+        # Each is None until the process has reached it.
         self.cluster: dict[str, str] | None = None
         self.database: str | None = None
         self._store = store
-        self._offers = {name: plan.encode() for name, plan in plans.items()}
-        self._about = {"role": role, "build": build, "revision": revision, "started": time.time()}
+        self._role = role
+        self._build = build
+        self._started = time.time()
         self._last: dict[str, Any] = {}
 
-    def beat(self, facts: Mapping[str, Any], **arguments: Any) -> dict[str, Any]:
-        """Stay a member for another lease. `facts` are shown to people."""
-        owner = {name: known for name, known in (("cluster", self.cluster), ("database", self.database)) if known}
-        arguments |= {
-            "id": self.id,
-            "role": self.role,
-            "build": self.build,
-            "process": orjson.dumps({**self._about, **facts, **owner}).decode(),
-            "lease": LEASES[self.role] * 1000,
-            "new_epoch": secrets.token_hex(4),
-            "counters": counters.take(),
-            **owner,
-            **{name: self._last.get(name) for name in ("epoch", "began", "beats", "rank")},
-        }
-        script = f"{self.role}_beat"
-        reply = orjson.loads(self._store.run(script, arguments))
-        if reply.get("unknown"):
-            arguments |= {"offers": self._offers, "epoch": None}
-            reply = orjson.loads(self._store.run(script, arguments))
-        if reply.get("evicts"):
-            self._store.check()
-            raise StoreError(f"Redis at {self._store.address} had an eviction policy just now; keep it at noeviction.")
-        if missing := reply.get("unproven"):
-            raise StoreError(
-                f"This revision is new to the keys {self._store.root}* and cannot show that they are its own "
-                f"until it reaches its {missing}; restore that, or give each operator its own OPERATOR_PREFIX."
-            )
-        if other := reply.get("refused"):
-            raise Refused(
-                f"The keys {self._store.root}* in Redis at {self._store.address} belong to an operator with "
-                f"another {other}; give each operator its own OPERATOR_PREFIX."
-            )
-        self._last = reply
-        self._store.last_epoch = reply["epoch"]
-        return reply
+    def beat_as_informer(self, polls: Iterable[str], problem: str = "") -> InformerBeat:
+        """`polls` has the ids of the polled sources whose code this process has."""
+        reply = self._beat(self._describe(problem), lease_token=new_token(), polls=list(polls))
+        assignments = {source: _assignment(fields) for source, fields in reply.get("assignments", {}).items()}
+        return InformerBeat(assignments, reply.get("failing", ""), reply["abandoned_format"])
+
+    def beat_as_worker(self, slots: int, problem: str = "") -> WorkerBeat:
+        reply = self._beat(self._describe(problem, slots))
+        due_in = reply["due"] / 1000 if reply["due"] >= 0 else None
+        return WorkerBeat(due_in, reply["has_informer"], reply.get("waiting_for"))
 
     def leave(self) -> None:
         self._store.run("leave", {"id": self.id})
 
-    def wait_for_bell(self, seconds: float) -> bool:
-        return wait_for_bell(self._store, self.build, seconds)
+    def _describe(self, problem: str, slots: int | None = None) -> Process:
+        build = self._build
+        return Process(self._role, build.id, build.revision, self._started, problem, self.cluster, self.database, slots)
+
+    def _beat(self, process: Process, **arguments: Any) -> dict[str, Any]:
+        store, script = self._store, f"{self._role}_beat"
+        arguments |= {
+            "id": self.id,
+            "role": process.role,
+            "build": process.build,
+            "cluster": process.cluster,
+            "database": process.database,
+            "process": orjson.dumps({name: one for name, one in vars(process).items() if one is not None}).decode(),
+            "lease": LEASES[self._role] * 1000,
+            "new_epoch": secrets.token_hex(4),
+            "counters": store.counters.take(),
+            **{name: self._last.get(name) for name in ("epoch", "began", "beats", "rank")},
+        }
+        reply = orjson.loads(store.run(script, arguments))
+        if reply.get("unknown"):
+            arguments |= {"offers": {name: spec.encode() for name, spec in self._build.specs.items()}, "epoch": None}
+            reply = orjson.loads(store.run(script, arguments))
+        if reply.get("evicts"):
+            store.check()
+            raise StoreError(f"Redis at {store.address} had an eviction policy just now; keep it at noeviction.")
+        if missing := reply.get("unproven"):
+            raise StoreError(
+                f"This revision is new to the keys {store.space.root}* and cannot show that they are its own "
+                f"until it reaches its {missing}; restore that, or give each operator its own OPERATOR_PREFIX."
+            )
+        if other := reply.get("refused"):
+            raise Refused(
+                f"The keys {store.space.root}* in Redis at {store.address} belong to an operator with "
+                f"another {other}; give each operator its own OPERATOR_PREFIX."
+            )
+        self._last = reply
+        store.last_epoch = reply["epoch"]
+        return reply
 
 
-def wait_for_bell(store: Store, build: str, seconds: float) -> bool:
-    """Block until work is queued for this build. Each ring wakes one waiter."""
+def wait_for_work(store: Store, build: str, seconds: float) -> bool:
+    """Block until a script notifies this build that it has work. Each notification wakes one waiter."""
     with store.commands() as client:
-        return client.blpop([f"{store.root}bell:{build}"], max(seconds, 0.005)) is not None
+        return client.blpop([schema.NOTIFY(store.space, build)], max(seconds, 0.005)) is not None
+
+
+def _assignment(fields: dict[str, Any]) -> Assignment:
+    return Assignment(
+        ref=SourceRef(**fields["ref"]),
+        token=fields["token"],
+        namespaces=() if fields["cluster_wide"] else tuple(sorted(fields["namespaces"])),
+        undecided=fields["undecided"],
+        enabled=fields.get("enabled", False),
+        wanted=fields["wanted"],
+        primary=fields["primary"],
+        owners=frozenset(fields["owners"]),
+        relist=fields.get("relist"),
+    )

@@ -1,133 +1,266 @@
-"""A run's dealings with Redis, from its claim to its finish."""
+"""A run's calls to Redis, from its claim to its finish."""
 
-from collections.abc import Iterable, Iterator
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 
-from operator_app.store import counters
+from operator_app.core.errors import Parked, ReadFirst, Superseded, SwitchedOff
+from operator_app.core.selectors import Selector
+from operator_app.core.sources import External, Polled
+from operator_app.store import fetches, schema, subscriptions
+from operator_app.store.claims import Claim, Guards, Outcome, SourceFacts, UnacknowledgedWrite
 from operator_app.store.connection import Store
 from operator_app.store.entries import Entry
 from operator_app.store.membership import new_token
+from operator_app.store.records import HistoryEntry, decode_causes
+from operator_app.store.sources import ResourceFields, decode_resource
+from operator_app.store.specs import SourceRef
 
 LEASE = 8.0
+NO_GUARDS = Guards()
 
 
-class Idle(NamedTuple):
-    due: float | None  # In how many seconds the next timer falls due.
-    dismissed: bool = False  # The worker is no longer a member, and has to stop claiming.
+@dataclass(frozen=True)
+class Idle:
+    """There is nothing to claim."""
+
+    due_in: float | None  # Seconds until the next timer falls due.
+    must_stop: bool = False  # The worker is no longer a member, or has not asked for more.
 
 
-class Reading(NamedTuple):
-    status: str  # ok, off or parked
-    entries: list[Entry]
-    resource: bytes = b""
-    subscription: str = ""
+@dataclass(frozen=True)
+class ValueRead:
+    """At most one field is set. With none, a fetch that will answer is under way: ask again."""
 
-
-@dataclass
-class Claim:
-    token: str
-    controller: str
-    key: str
-    epoch: str
-    now: int
-    attempt: int
-    queued_for: int
-    fresh_after: int
-    sources: list[dict[str, Any]]  # What `describe_run` in lua/lib/claim.lua says of each.
-    primary: Entry | None  # None when it left the selector with our finalizer on.
-    children: list[tuple[int, Entry]]  # Each with the index of its source.
-    causes: Any = ()
-    memo: str = ""
-    unsure: str = ""
-    hot_for: int = 0
+    values: dict[str, str] | None = None  # JSON by key.
+    error: str | None = None  # Why the key's last fetch failed.
+    fetch: fetches.Fetch | None = None  # The run has to make this fetch, then ask again.
 
 
 class Claimant:
     """Asks for runs on behalf of one worker."""
 
     def __init__(self, store: Store, worker: str, build: str) -> None:
-        self.store = store
+        self._store = store
         self._request = {"worker": worker, "build": build, "lease": LEASE * 1000}
 
-    def claim(self, script: str = "claim", arguments: dict[str, Any] | None = None, *raw: bytes) -> Claim | Idle:
+    def claim(self) -> Claim | Idle:
+        return self.claim_after("claim", {})
+
+    def claim_after(self, script: str, arguments: dict[str, Any], *raw: bytes) -> Claim | Idle:
+        """Run a script that ends by claiming."""
         token = new_token()
-        kind, *parts = self.store.run(script, {**(arguments or {}), "claim": {**self._request, "token": token}}, *raw)
-        if kind != b"run":
-            return Idle(parts[0] / 1000 if parts and parts[0] >= 0 else None, dismissed=kind == b"stop")
-        facts = orjson.loads(parts[0])
-        children = [
-            (parts[at], Entry(parts[at + 1].decode(), parts[at + 2], parts[at + 3])) for at in range(3, len(parts), 4)
-        ]
-        primary = Entry(facts["key"], parts[1], parts[2]) if parts[1] else None
-        return Claim(token=token, primary=primary, children=children, **facts)
+        answer, *parts = self._store.run(script, {**arguments, "claim": {**self._request, "token": token}}, *raw)
+        if answer == b"run":
+            return _claim(token, parts)
+        return Idle(parts[0] / 1000 if parts and parts[0] >= 0 else None, must_stop=answer == b"stop")
 
 
 class Session:
-    """The calls of one run. What it learns from the API server rides along with the next of them."""
+    """The calls of one run. What it learns from the API server is sent along with the next of them.
+
+    A read subscribes to what it reads. It raises `SwitchedOff` for a source that is off, and `Parked` for one that is
+    not synced.
+    """
 
     def __init__(self, store: Store, claim: Claim) -> None:
         self.store = store
         self.claim = claim
+        # Stored with each permit and at the finish, so that the next run can check on them (G6).
+        self.unacknowledged = list(claim.unacknowledged)
         self._identity = {"controller": claim.controller, "key": claim.key, "token": claim.token}
+        self._subscriptions: set[str] = set()
         self._results: list[dict[str, Any]] = []
         self._raw: list[bytes] = []
 
-    def note(self, entry: Entry | None, **result: Any) -> None:
-        """Record an object as it now is, or as gone. See lua/lib/writes.lua for the fields."""
-        self._results.append({name: value for name, value in result.items() if value is not None})
-        self._raw += (entry.raw_head, entry.body) if entry else (b"", b"")
-
     def renew(self) -> bool:
-        arguments = {**self._identity, "epoch": self.claim.epoch, "lease": LEASE * 1000}
-        return bool(self.store.run("renew", arguments))
+        return bool(self.store.run("renew", {**self._identity, "epoch": self.claim.epoch, "lease": LEASE * 1000}))
 
-    def permit(self, **arguments: Any) -> float | str:
-        """The seconds to wait before an API request, or the word for why not to send it."""
-        answer = self._run("permit", lease=LEASE * 1000, **arguments)
-        return answer.decode() if isinstance(answer, bytes) else answer / 1000
+    def permit(
+        self,
+        qps: float,
+        source: SourceRef | None = None,
+        key: str = "",
+        guards: Guards = NO_GUARDS,
+        announce: bool = False,
+    ) -> float:
+        """The seconds to wait before an API request. `announce` names this run as the writer of the object's change."""
+        answer = self._permit(qps=qps, source=source and source.id, object=key, announce=announce, **guards._asdict())
+        if answer == b"gone":
+            raise Superseded("The primary is gone.")
+        if isinstance(answer, bytes):
+            raise SwitchedOff if answer == b"off" else ReadFirst
+        return answer / 1000
 
-    def read(self, source: str, **question: Any) -> Reading:
-        entries: list[Entry] = []
-        cursor: dict[str, Any] = {}
-        while True:
-            status, *parts = self._run("read", source=source, **question, **cursor)
-            if status != b"ok":
-                return Reading(status.decode(), [])
-            entries += _entries(parts[3:])
-            if not parts[2]:
-                return Reading("ok", entries, parts[1], parts[0].decode())
-            cursor = orjson.loads(parts[2])
+    def pause_requests(self, seconds: float) -> None:
+        """Keep every run's API requests back for that long."""
+        self._permit(pause=round(seconds * 1000))
 
-    def read_value(self, source: str, **question: Any) -> list[Any]:
-        return self._run("read_value", source=source, fresh_after=self.claim.fresh_after, **question)
+    def served(self, source: SourceRef) -> ResourceFields | None:
+        return decode_resource(self._read(source, serves=True)[0])
 
-    def is_first_to_say(self, facts: Iterable[str]) -> bool:
-        """For a warning that should come once, not once from each worker."""
+    def get(self, source: SourceRef, key: str) -> Entry | None:
+        return next(iter(self._read(source, object=key)[1]), None)
+
+    def select(self, source: SourceRef, namespace: str, selector: Selector) -> list[Entry]:
+        return self._read(source, namespace=namespace, selector=subscriptions.encode_selector(selector))[1]
+
+    def children(self, source: SourceRef) -> list[Entry]:
+        return self._read(source, children=True)[1]
+
+    def read_values(self, source: SourceRef, external: External, key: str | None) -> ValueRead:
+        """One value of an external source, or with no key all of them."""
+        status, *parts = self._run_read(
+            "read_value",
+            source,
+            type=source.type,
+            entry=None if key is None else json.dumps(key),
+            every=external.every * 1000 if isinstance(external, Polled) else None,
+            fresh_after=self.claim.fresh_after,
+            fetch_lease=fetches.LEASE * 1000,
+        )
+        if status == b"wait":
+            return ValueRead()
+        if status == b"fetch":
+            assert isinstance(external, Polled)
+            fetched = key if source.type == "each" else None
+            return ValueRead(fetch=fetches.Fetch(self.store, external, fetched, parts[0], self.claim.token))
+        subscription, answer = parts
+        self._subscriptions.add(subscription.decode())
+        if status == b"failed":
+            return ValueRead(error=answer.decode())
+        return ValueRead(
+            {json.loads(name): text.decode() for name, text in zip(answer[::2], answer[1::2], strict=True)}
+        )
+
+    def unsubscribe(self, source: SourceRef, keys: Iterable[str]) -> None:
+        self._subscriptions.difference_update(subscriptions.to_object(source, key) for key in keys)
+
+    def note_present(self, source: SourceRef, entry: Entry, *, base: str | None, outside: bool) -> None:
+        """See lua/lib/writes.lua for `base` and `outside`."""
+        self._note(source, entry.key, base, outside=outside)
+        self._raw += (entry.raw_head, entry.body)
+
+    def note_absent(self, source: SourceRef, last_seen: Entry, *, base: str | None) -> None:
+        head = last_seen.head
+        self._note(source, last_seen.key, base, uid=head.uid, version=head.version)
+        self._raw += (b"", b"")
+
+    def is_first_to_warn(self, subjects: Iterable[str]) -> bool:
         with self.store.commands() as client:
-            return bool(client.sadd(f"{self.store.root}e{self.claim.epoch}:said", *facts))
+            return bool(client.sadd(schema.WARNED(self.store.space.at(self.claim.epoch)), *subjects))
 
     def was_orphaning(self, uid: str) -> bool:
-        """Whether that object was ever seen being deleted with --cascade=orphan."""
         with self.store.commands() as client:
-            return bool(client.exists(f"{self.store.root}e{self.claim.epoch}:orphaned:{uid}"))
+            return bool(client.exists(schema.ORPHANED(self.store.space.at(self.claim.epoch), uid)))
 
-    def finish(self, claimant: Claimant | None, **arguments: Any) -> Claim | Idle:
-        """End the run and, given a claimant, start its next one in the same call."""
-        arguments |= {**self._identity, "results": self._results or None, "counters": counters.take()}
+    def finish(
+        self,
+        outcome: Outcome,
+        history: HistoryEntry,
+        *,
+        memo: Sequence[str] = (),
+        dropped: Sequence[str] | None = None,
+        read_everything: bool = False,
+        claimant: Claimant | None = None,
+    ) -> Claim | Idle:
+        """End the run and, given a claimant, start its next one in the same call.
+
+        `read_everything`: the function ran to its end, so older subscriptions that it did not repeat can go.
+        """
+        ended = {name: value for name, value in vars(outcome).items() if value}
+        if outcome.after:
+            ended["after"] = outcome.after * 1000 + 1
+        arguments = self._arguments(
+            outcome=ended,
+            history=history.encode(),
+            memo=" ".join(memo) or None,
+            dropped=None if dropped is None else " ".join(dropped),
+            reads=[*self._subscriptions] if read_everything else None,
+            unacknowledged=self._encode_unacknowledged(),
+            counters=self.store.counters.take(),
+        )
         if claimant:
-            return claimant.claim("finish", arguments, *self._raw)
+            return claimant.claim_after("finish", arguments, *self._raw)
         self.store.run("finish", arguments, *self._raw)
-        return Idle(None, dismissed=True)
+        return Idle(None, must_stop=True)
+
+    def _permit(self, **arguments: Any) -> Any:
+        return self._run("permit", lease=LEASE * 1000, unacknowledged=self._encode_unacknowledged(), **arguments)
+
+    def _encode_unacknowledged(self) -> str | None:
+        return orjson.dumps([[*write] for write in self.unacknowledged]).decode() if self.unacknowledged else None
+
+    def _note(self, source: SourceRef, key: str, base: str | None, **result: Any) -> None:
+        self._results.append({"source": source.id, "key": key, **result, **({} if base is None else {"base": base})})
+
+    def _read(self, source: SourceRef, **question: Any) -> tuple[bytes, list[Entry]]:
+        """The source's resource, and the entries of all pages."""
+        entries: list[Entry] = []
+        page: dict[str, Any] = {}
+        while True:
+            _, subscription, resource, cursor, *flat = self._run_read("read", source, **question, **page)
+            entries += (Entry(flat[at].decode(), flat[at + 1], flat[at + 2]) for at in range(0, len(flat), 3))
+            if not cursor:
+                break
+            page = orjson.loads(cursor)
+        if subscription:
+            self._subscriptions.add(subscription.decode())
+        return resource, entries
+
+    def _run_read(self, script: str, source: SourceRef, **question: Any) -> list[Any]:
+        reply = self._run(script, source=source.id, **question)
+        if reply[0] == b"off":
+            raise SwitchedOff
+        if reply[0] == b"parked":
+            raise Parked(f"it needs {source.name}, which is not synced")
+        return reply
 
     def _run(self, script: str, **arguments: Any) -> Any:
-        answer = self.store.run(script, {**self._identity, "results": self._results or None, **arguments}, *self._raw)
+        answer = self.store.run(script, self._arguments(**arguments), *self._raw)
         self._results, self._raw = [], []
         return answer
 
+    def _arguments(self, **arguments: Any) -> dict[str, Any]:
+        return {**self._identity, "results": self._results or None, **arguments}
 
-def _entries(flat: list[bytes]) -> Iterator[Entry]:
-    for at in range(0, len(flat), 3):
-        yield Entry(flat[at].decode(), flat[at + 1], flat[at + 2])
+
+def _claim(token: str, parts: list[Any]) -> Claim:
+    """From the reply that `describe_run` in lua/lib/claims.lua makes."""
+    text, head, body, *flat = parts
+    fields = orjson.loads(text)
+    children = defaultdict(list)
+    for at in range(0, len(flat), 4):
+        children[flat[at]].append(Entry(flat[at + 1].decode(), flat[at + 2], flat[at + 3]))
+    sources = (
+        SourceFacts(
+            off=facts["off"],
+            resource=decode_resource(facts.get("resource")),
+            dropped=tuple(facts.get("dropped", "").split()),
+            schema=facts.get("schema", ""),
+            complete=facts.get("complete", False),
+            children=tuple(children[index]),
+            many=facts.get("many", False),
+        )
+        for index, facts in enumerate(fields["sources"])
+    )
+    return Claim(
+        token=token,
+        controller=fields["controller"],
+        key=fields["key"],
+        epoch=fields["epoch"],
+        now=fields["now"],
+        attempt=fields["attempt"],
+        queued_for=fields["queued_for"] / 1000,
+        fighting_for=fields.get("fighting_for", 0) / 1000,
+        fresh_after=fields["fresh_after"],
+        primary=Entry(fields["key"], head, body) if head else None,
+        sources=tuple(sources),
+        causes=decode_causes(fields.get("causes")),
+        memo=tuple(fields.get("memo", "").split()),
+        unacknowledged=tuple(map(UnacknowledgedWrite._make, orjson.loads(fields.get("unacknowledged", "[]")))),
+    )

@@ -2,27 +2,28 @@
 
 from dataclasses import asdict, dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal, Self
 
 import orjson
 
-from operator_app.core.controller import Controller, Dependency, dependencies
+from operator_app.core.controller import Controller, Dependency, LeakyBucket, dependencies
+from operator_app.core.digests import digest
 from operator_app.core.kind import Kind
 from operator_app.core.sources import External
-from operator_app.store.entries import digest
 
-REST_AFTER = 30.0
-LONGEST_REST = 300.0
+# In seconds: how long a fight lasts before its first backoff, which is as long, and what backoffs double up to.
+FIRST_FIGHT_BACKOFF = 30.0
+MAX_FIGHT_BACKOFF = 300.0
 
 
 @dataclass(frozen=True)
-class Use:
+class SourceRef:
     """A source as one controller uses it."""
 
     id: str
     name: str
-    type: str  # kind, polling, each or inbound
-    gated: bool
+    type: Literal["kind", "polling", "each", "inbound"]
+    gated: bool  # Nothing runs until it is synced.
     owned: bool
     on_demand: bool
     api_version: str = ""
@@ -31,40 +32,56 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ControllerSpec:
     name: str
     build: str
     revision: str
-    primary: str
-    selective: bool
-    status: bool
-    namespaces: tuple[str, ...]
-    rate_limit: dict[str, float]
-    sources: tuple[Use, ...]  # The primary one first.
-    rest_after: float = REST_AFTER * 1000
-    longest_rest: float = LONGEST_REST * 1000
+    primary: str  # The id of the primaries' source.
+    selective: bool  # That source has a selector.
+    status: bool  # The controller writes its primaries' status.
+    namespaces: tuple[str, ...]  # Empty for the whole cluster.
+    rate_limit: LeakyBucket
+    sources: tuple[SourceRef, ...]  # The primaries' first.
+    first_fight_backoff: float = FIRST_FIGHT_BACKOFF * 1000
+    max_fight_backoff: float = MAX_FIGHT_BACKOFF * 1000
+
+    def source_by_id(self, source_id: str | None) -> SourceRef | None:
+        return next((ref for ref in self.sources if ref.id == source_id), None)
 
     def encode(self) -> str:
         return orjson.dumps(asdict(self)).decode()
 
     @classmethod
-    def decode(cls, text: str) -> "Plan":
+    def decode(cls, text: str) -> Self:
         fields: dict[str, Any] = orjson.loads(text)
-        sources = tuple(Use(**use) for use in fields["sources"])
-        return cls(**{**fields, "sources": sources, "namespaces": tuple(fields["namespaces"])})
+        fields["namespaces"] = tuple(fields["namespaces"])
+        fields["rate_limit"] = LeakyBucket(**fields["rate_limit"])
+        fields["sources"] = tuple(SourceRef(**ref) for ref in fields["sources"])
+        return cls(**fields)
+
+
+@dataclass(frozen=True)
+class Build:
+    """A revision together with its specs, which can change while `OPERATOR_REVISION` stays the same."""
+
+    id: str
+    revision: str
+    specs: dict[str, ControllerSpec]
 
 
 @lru_cache(maxsize=1024)
-def source_id(target: Kind | External, namespaces: tuple[str, ...] = ()) -> str:
-    """Equal for all controllers that can share one cache."""
+def source_id(target: Kind | External) -> str:
+    """A source's identity: its kind and selector. Controllers that agree on those share a cache, in any namespaces."""
     if isinstance(target, External):
         return digest([target.type, target.name])
-    return digest([target.api_version, target.kind, str(target.selector), namespaces])
+    return digest([target.api_version, target.kind, str(target.selector)])
 
 
-def make_plan(controller: Controller, *, revision: str, build: str, namespaces: tuple[str, ...], status: bool) -> Plan:
-    sources = tuple(_use(dependency, namespaces) for dependency in dependencies(controller))
-    return Plan(
+def make_spec(
+    controller: Controller, *, revision: str, build: str, namespaces: tuple[str, ...], status: bool
+) -> ControllerSpec:
+    sources = tuple(map(_source_ref, dependencies(controller)))
+    return ControllerSpec(
         name=controller.name,
         build=build,
         revision=revision,
@@ -72,17 +89,17 @@ def make_plan(controller: Controller, *, revision: str, build: str, namespaces: 
         selective=bool(controller.kind.selector),
         status=status,
         namespaces=namespaces,
-        rate_limit=asdict(controller.rate_limit),
+        rate_limit=controller.rate_limit,
         sources=sources,
     )
 
 
-def _use(dependency: Dependency, namespaces: tuple[str, ...]) -> Use:
-    target, identity = dependency.target, source_id(dependency.target, namespaces)
+def _source_ref(dependency: Dependency) -> SourceRef:
+    target = dependency.target
     if isinstance(target, External):
-        return Use(identity, dependency.name, target.type, target.type == "polling", False, False)
-    return Use(
-        identity,
+        return SourceRef(source_id(target), dependency.name, target.type, target.type == "polling", False, False)
+    return SourceRef(
+        source_id(target),
         dependency.name,
         "kind",
         gated=not dependency.on_demand,

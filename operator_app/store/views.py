@@ -1,14 +1,19 @@
-"""Read-only views of the store, for people. Times are milliseconds on Redis's clock."""
+"""Read-only views of primaries, caches and counts, for people. Times are milliseconds on Redis's clock."""
 
 import heapq
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import orjson
 
+from operator_app.store import schema
 from operator_app.store.connection import Store
-from operator_app.store.specs import Plan, Use
+from operator_app.store.counters import Counts
+from operator_app.store.records import HistoryEntry, Record, State
+from operator_app.store.specs import ControllerSpec, SourceRef
+from operator_app.store.subscriptions import Subscription, decode_subscription
 
 # Small enough that a long page does not hold Redis up.
 BATCH = 200
@@ -23,86 +28,96 @@ class Window(NamedTuple):
     search: str = ""
 
 
-def overview(store: Store) -> dict[str, Any]:
-    """See lua/overview.lua."""
-    state = orjson.loads(store.run("overview", {}))
-    state["processes"] = {name: orjson.loads(text) for name, text in state["processes"].items()}
-    for entry in state["controllers"].values():
-        entry["plan"] = Plan.decode(entry["plan"])
-        # Lua encodes an empty list as an empty object.
-        entry["blockers"] = {scope: list(names) for scope, names in entry["blockers"].items()}
-    return state
+@dataclass(frozen=True)
+class PrimaryState:
+    record: Record
+    now: float
+    gated: bool  # It is queued, but the gate holds it back.
+    annotated: bool  # It is paused by its annotation.
+    # These are empty unless the detail was asked for.
+    history: Sequence[HistoryEntry]  # The newest first.
+    reads: Sequence[Subscription]
+    children: Mapping[str, Sequence[str]]  # Keys, by the name of their source.
 
 
-def records(store: Store, controller: str, keys: Sequence[str], *, detail: bool = False) -> dict[str, dict[str, Any]]:
-    """See lua/inspect.lua. Keys without a record are left out."""
+class Activity(NamedTuple):
+    """The runs that ended in one minute."""
+
+    succeeded: int
+    failed: int
+
+
+def primaries(
+    store: Store, spec: ControllerSpec, keys: Sequence[str], *, detail: bool = False
+) -> dict[str, PrimaryState]:
+    """Keys that have no record are left out."""
     batches = (keys[start : start + BATCH] for start in range(0, len(keys), BATCH))
-    question = {"controller": controller, "detail": detail}
+    question = {"controller": spec.name, "detail": detail}
     texts = [text for batch in batches for text in store.run("inspect", {**question, "keys": batch})]
-    found = {key: orjson.loads(text) for key, text in zip(keys, texts, strict=True) if text}
-    if detail:
-        for record in found.values():
-            record["history"] = [orjson.loads(entry) for entry in record["history"]]
-    return found
+    return {key: _primary(spec, orjson.loads(text)) for key, text in zip(keys, texts, strict=True) if text}
 
 
-def counters(store: Store) -> dict[str, int]:
-    """See counters.py."""
+def counts(store: Store) -> Counts:
     with store.commands() as client:
-        fields = client.hgetall(f"{store.state_prefix()}counters")
-    return {field.decode(): int(amount) for field, amount in fields.items()}
+        fields = client.hgetall(schema.COUNTERS(store.current_space()))
+    return Counts({field.decode(): int(amount) for field, amount in fields.items()})
 
 
-def activity(store: Store, minutes: Sequence[int]) -> list[dict[str, int]]:
-    """For each minute since 1970, the counts `<controller>|runs` (that did not fail) and `<controller>|errors`."""
-    prefix = store.state_prefix()
+def activity(store: Store, minutes: Sequence[int]) -> list[Activity]:
+    """`minutes` count from 1970."""
+    space = store.current_space()
     with store.commands() as client, client.pipeline(transaction=False) as pipeline:
         for minute in minutes:
-            pipeline.hgetall(f"{prefix}minute:{minute}")
-        return [{field.decode(): int(amount) for field, amount in counts.items()} for counts in pipeline.execute()]
+            pipeline.hmget(schema.ACTIVITY(space, minute), Activity._fields)
+        return [Activity(*(int(amount or 0) for amount in amounts)) for amounts in pipeline.execute()]
 
 
 def primary_keys(
-    store: Store, controller: str, states: Sequence[str], window: Window, *, gated: bool | None = None
+    store: Store, controller: str, states: Sequence[State], window: Window, *, gated: bool | None = None
 ) -> list[str]:
     """`gated` keeps only those of the queued primaries that the gate does, or does not, hold back."""
-    indexes = [f"state:{controller}:{state}" for state in states]
-    return _scan(store, indexes, window, controller=controller, gated=gated)
+    return _scan(store, window, controller=controller, states=states, gated=gated)
 
 
-def cached_keys(store: Store, use: Use, window: Window) -> list[str]:
-    if use.type == "kind":
-        return _scan(store, [f"keys:{use.id}"], window)
+def cached_keys(store: Store, source: SourceRef, window: Window) -> list[str]:
+    if source.type == "kind":
+        return _scan(store, window, source=source.id)
     with store.commands() as client:
-        keys = (json.loads(key) for key, _ in client.hscan_iter(_values(store, use), count=5000))
-        search = window.search.lower()
+        values = client.hscan_iter(schema.VALUES(store.current_space(), source.id), count=5000)
+        keys, search = (json.loads(key) for key, _ in values), window.search.lower()
         return heapq.nsmallest(window.limit, {key for key in keys if key > window.after and search in key.lower()})
 
 
-def cached(store: Store, use: Use, key: str) -> Any:
+def cached(store: Store, source: SourceRef, key: str) -> Any:
     """An object or an external value, or None."""
+    family, field = (schema.BODIES, key) if source.type == "kind" else (schema.VALUES, json.dumps(key))
     with store.commands() as client:
-        if use.type == "kind":
-            text = client.hget(f"{store.state_prefix()}bodies:{use.id}", key)
-        else:
-            text = client.hget(_values(store, use), json.dumps(key))
+        text = client.hget(family(store.current_space(), source.id), field)
     return json.loads(text) if text else None
 
 
-def _values(store: Store, use: Use) -> str:
-    return f"{store.state_prefix()}values:{use.id}"
+def _primary(spec: ControllerSpec, fields: dict[str, Any]) -> PrimaryState:
+    return PrimaryState(
+        record=Record.decode(fields["record"]),
+        now=fields["now"],
+        gated=fields["gated"],
+        annotated=fields["annotated"],
+        history=[HistoryEntry.decode(text) for text in fields.get("history", ())],
+        reads=[read for text in fields.get("reads", ()) if (read := decode_subscription(spec, text))],
+        children={source: list(keys) for source, keys in fields.get("children", {}).items()},
+    )
 
 
-def _scan(store: Store, indexes: list[str], window: Window, **filters: Any) -> list[str]:
+def _scan(store: Store, window: Window, **indexes: Any) -> list[str]:
     found: list[bytes] = []
     after = window.after if window.after > window.prefix else None
-    question = {"indexes": indexes, "prefix": window.prefix, "search": window.search.lower(), "limit": window.limit}
+    question = {**indexes, "prefix": window.prefix, "search": window.search.lower(), "limit": window.limit}
     while len(found) < window.limit:
-        parts = store.run("scan", {**question, **filters, "after": after})
-        # Up to here, every index has been looked through.
-        horizon = min((part[0] for part in parts if part[0]), default=None)
-        found += sorted(key for part in parts for key in part[1:] if horizon is None or key <= horizon)
-        if horizon is None:
+        parts = store.run("scan", {**question, "after": after})
+        # Up to this key, every index has been looked through.
+        reached = min((part[0] for part in parts if part[0]), default=None)
+        found += sorted(key for part in parts for key in part[1:] if reached is None or key <= reached)
+        if reached is None:
             break
-        after = horizon.decode()
+        after = reached.decode()
     return [key.decode() for key in found[: window.limit]]

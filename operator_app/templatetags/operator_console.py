@@ -9,6 +9,7 @@ from django import template
 from django.urls import reverse
 from django.utils.html import format_html
 
+from operator_app.apps import project_manager
 from operator_app.models import AuditEntry
 from operator_app.operations import reports, status, wording
 from operator_app.operations.access import Perm
@@ -59,7 +60,7 @@ def operator_summary(context: template.RequestContext) -> dict[str, Any]:
     """The operator's health, for an admin's index page."""
     if not context["user"].has_perm(Perm.VIEW):
         return {}
-    return dict(status.get_status(Snapshot()), allowed=True)
+    return dict(status.get_status(Snapshot(project_manager())), allowed=True)
 
 
 def _url(site: str, page: str, *address: str) -> str:

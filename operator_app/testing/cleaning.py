@@ -7,7 +7,7 @@ from operator_app.core.errors import ApiError, Conflict, NotFound
 from operator_app.core.values import Manifest
 from operator_app.kube.client import Client
 from operator_app.kube.resource import Resource
-from operator_app.store import views
+from operator_app.store.overview import read_overview
 from operator_app.testing.catalog import served_kinds
 from operator_app.testing.processes import RunningOperator
 from operator_app.testing.settling import watched_objects
@@ -27,9 +27,9 @@ class Address(NamedTuple):
 
 def declared_objects(operator: RunningOperator, *, primaries_only: bool = False) -> set[Address]:
     """Every object of a kind that the operator declares, which is all that it can have made."""
-    plans = [entry["plan"] for entry in views.overview(operator.store)["controllers"].values()]
-    uses = [use for plan in plans for use in plan.sources[: 1 if primaries_only else None] if use.type == "kind"]
-    resources = {operator.kube.resource(*kind) for kind in {(use.api_version, use.kind) for use in uses}}
+    specs = [entry.spec for entry in read_overview(operator.store).controllers.values()]
+    refs = [ref for spec in specs for ref in spec.sources[: 1 if primaries_only else None] if ref.type == "kind"]
+    resources = {operator.kube.resource(*kind) for kind in {(ref.api_version, ref.kind) for ref in refs}}
     found = set()
     for resource in filter(None, resources):
         with suppress(NotFound):

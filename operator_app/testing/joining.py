@@ -9,9 +9,7 @@ from django.core.management.color import no_style
 from django.db import connections
 from django.test.utils import override_settings
 
-from operator_app.conf import settings
-from operator_app.manager import kube
-from operator_app.store.connection import store
+from operator_app.apps import app_config
 from operator_app.testing import isolation
 from operator_app.testing.processes import RunningOperator
 
@@ -28,9 +26,9 @@ def joined(operator: RunningOperator) -> Iterator[Callable[[], None]]:
     project = getattr(django_settings, "OPERATOR", {})
     with ExitStack() as stack:
         stack.enter_context(override_settings(OPERATOR=isolation.operator_setting(project, operator.environment)))
-        for cached in (settings, store, kube):
-            cached.cache_clear()
-            stack.callback(cached.cache_clear)
+        if apps.is_installed("operator_app"):
+            app_config().forget_manager()
+            stack.callback(app_config().forget_manager)
         databases = connections.configure_settings(isolation.databases(connections, operator.environment))
         for alias in connections:
             stack.enter_context(_connected(alias, databases[alias]))

@@ -6,6 +6,8 @@ from typing import Any
 
 import orjson
 
+from operator_app.store.records import HistoryEntry
+
 
 @dataclass(frozen=True)
 class Run:
@@ -25,10 +27,10 @@ class Journal:
         self._runs: list[Run] = []
         self._read = 0
 
-    def add(self, controller: str, key: str, history: dict[str, Any], writes: list[str], **_: Any) -> None:
+    def add(self, controller: str, key: str, history: HistoryEntry, writes: list[str], **_: Any) -> None:
         """A receiver for `run_ended`."""
         namespace, _slash, name = key.partition("/")
-        facts = (history[fact] for fact in ("outcome", "attempt", "message", "traceback"))
+        facts = history.outcome, history.attempt, history.message, history.traceback
         line = orjson.dumps([controller, namespace or None, name, *facts, writes])
         # One unbuffered append, so that the lines of different threads do not mix.
         with self._path.open("ab", buffering=0) as file:

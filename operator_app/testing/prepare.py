@@ -13,26 +13,28 @@ import orjson
 from django.core.management import CommandError, call_command
 from django.db import connections
 
+from operator_app.apps import project_manager
 from operator_app.checks import check_operator
 from operator_app.codegen.crds import crds_for
-from operator_app.common import registry
-from operator_app.conf import settings
 from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.core.values import Manifest
 from operator_app.kube.manifests import install, load_manifests
-from operator_app.manager import kube
+from operator_app.manager import Manager
 
-MANAGER = "operator-app-testing"
+FIELD_MANAGER = "operator-app-testing"
 
 
 def prepare(rbac: list[str] | None, files: list[Path]) -> dict[str, object]:
     django.setup()
     for problem in check_operator():
         raise ConfigurationError(problem.msg)
-    if not registry.controllers():
+    manager = project_manager()
+    if not manager.controllers:
         raise ConfigurationError("No controller is declared; name its module or file in @pytest.mark.operator(...).")
-    namespaces = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": one}} for one in settings().namespaces]
-    installed = install(kube(), [*_definitions(files), *namespaces], manager=MANAGER)
+    namespaces = [
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": one}} for one in manager.settings.namespaces
+    ]
+    installed = install(manager.client, [*_definitions(manager, files), *namespaces], manager=FIELD_MANAGER)
     for alias in connections:
         call_command("migrate", database=alias, run_syncdb=True, skip_checks=True, verbosity=0)
     return {
@@ -41,16 +43,16 @@ def prepare(rbac: list[str] | None, files: list[Path]) -> dict[str, object]:
             for one in installed
             if one["kind"] == "CustomResourceDefinition"
         },
-        "token": None if rbac is None else _token_for_printed_role(rbac),
+        "token": None if rbac is None else _token_for_printed_role(manager, rbac),
     }
 
 
-def _definitions(files: list[Path]) -> list[Manifest]:
+def _definitions(manager: Manager, files: list[Path]) -> list[Manifest]:
     """The generated ones, unless a `crd.yaml` beside an operator module, or one of `files`, defines the same kind."""
-    modules = (getattr(sys.modules[name], "__file__", None) for name in registry.operator_modules())
+    modules = (getattr(sys.modules[name], "__file__", None) for name in manager.operator_modules)
     beside = [path for module in modules if module and (path := Path(module).with_name("crd.yaml")).is_file()]
     written = [manifest for path in (*beside, *files) for manifest in load_manifests(path)]
-    by_kind = {_identity(manifest): manifest for manifest in (*crds_for(registry.controllers().values()), *written)}
+    by_kind = {_identity(manifest): manifest for manifest in (*crds_for(manager.controllers.values()), *written)}
     return [*by_kind.values()]
 
 
@@ -61,14 +63,14 @@ def _identity(manifest: Manifest) -> tuple[object, ...]:
     return manifest["kind"], manifest["metadata"].get("namespace"), manifest["metadata"].get("name")
 
 
-def _token_for_printed_role(options: list[str]) -> str:
-    name = settings().prefix
+def _token_for_printed_role(manager: Manager, options: list[str]) -> str:
+    name = manager.settings.prefix
     printed = io.StringIO()
     call_command("rbac", f"--name={name}", f"--service-account=default:{name}", *options, stdout=printed)
     account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}
-    install(kube(), [account, *load_manifests(printed.getvalue())], manager=MANAGER)
+    install(manager.client, [account, *load_manifests(printed.getvalue())], manager=FIELD_MANAGER)
     asked = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {"expirationSeconds": 86400}}
-    answer = kube().request("POST", f"/api/v1/namespaces/default/serviceaccounts/{name}/token", body=asked)
+    answer = manager.client.request("POST", f"/api/v1/namespaces/default/serviceaccounts/{name}/token", body=asked)
     return str(orjson.loads(answer)["status"]["token"])
 
 

@@ -12,9 +12,10 @@ from operator_app.conf import Settings, split_list
 from operator_app.core.errors import ConfigurationError
 from operator_app.kube.client import Client
 from operator_app.sandbox import Process, Sandbox
-from operator_app.store import views
+from operator_app.store import garbage
 from operator_app.store.connection import Store
 from operator_app.store.errors import StoreError
+from operator_app.store.overview import read_overview
 from operator_app.testing import isolation
 from operator_app.testing.journal import Journal
 from operator_app.testing.recipe import Recipe
@@ -80,10 +81,9 @@ class RunningOperator:
         for process in self._processes:
             process.kill()
         self.kube.close()
-        with suppress(StoreError), self.store.commands() as client:
-            for key in client.scan_iter(f"{self.environment['OPERATOR_PREFIX']}:*", count=1000):
-                client.unlink(key)
-        self.store.redis.close()
+        with suppress(StoreError):
+            garbage.delete_everything(self.store)
+        self.store.close()
 
     def trouble(self) -> str:
         for process in self._processes:
@@ -111,7 +111,7 @@ class RunningOperator:
 
     def _has_joined(self) -> bool:
         try:
-            overview = views.overview(self.store)
+            overview = read_overview(self.store)
         except StoreError:
             return False
-        return len(overview["processes"]) == len(self._processes) and bool(overview["controllers"])
+        return len(overview.processes) == len(self._processes) and bool(overview.controllers)

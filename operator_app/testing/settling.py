@@ -7,7 +7,6 @@ child left to collect or Deployment to mark; and after that, still no run is owe
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from operator_app.core.errors import ApiError
 from operator_app.core.marks import key_of
@@ -18,16 +17,16 @@ from operator_app.sandbox.deployments import READY_ANNOTATION
 from operator_app.store import progress, views
 from operator_app.store.decisions import request_refresh
 from operator_app.store.errors import StoreError
-from operator_app.store.fetching import failure_since
-from operator_app.store.specs import Use
+from operator_app.store.overview import Overview, read_overview
+from operator_app.store.specs import SourceRef
 from operator_app.testing.journal import Run
 from operator_app.testing.processes import RunningOperator
 
-MOST_REASONS = 10
+MAX_REASONS = 10
 
 
 class NotSettled(AssertionError):
-    """A run or a fetch failed, or the operator did not come to rest in time."""
+    """A run or a fetch failed, or the operator did not finish its work in time."""
 
 
 @dataclass
@@ -53,56 +52,56 @@ class Settling:
             if not reasons:
                 return
             if time.monotonic() > deadline:
-                listed = "".join(f"\n- {reason}" for reason in reasons[:MOST_REASONS])
+                listed = "".join(f"\n- {reason}" for reason in reasons[:MAX_REASONS])
                 raise NotSettled(f"The operator did not settle within {timeout:g} s:{listed}")
             time.sleep(pause := min(pause * 1.5, 0.1))
 
     def _new_failure(self) -> str:
-        # A later try belongs to a failure that was already reported or allowed, and may have begun before its mend.
+        # Only first tries count. A later one repeats a known failure, and may have begun before the test fixed it.
         for run in () if self.allow_errors else self.operator.journal.runs()[self.since :]:
             if run.outcome in ("error", "terminal") and run.attempt == 1:
                 return f"{_title(run.controller, _key(run))} failed: {run.message}\n\n{run.traceback}".strip()
         return ""
 
-    def _retry_failed_fetches(self, overview: dict[str, Any]) -> None:
-        """The test may have mended the cause since, so only a second failure counts."""
+    def _retry_failed_fetches(self, overview: Overview) -> None:
+        """The test may have fixed the cause since, so only a second failure counts."""
         __tracebackhide__ = True
-        for use in _uses(overview):
-            if not overview["sources"][use.id].get("failure"):
+        for ref in _enabled_sources(overview):
+            if not overview.source(ref).fetch_error:
                 continue
-            if use.id not in self._retried_at:
-                self._retried_at[use.id] = overview["now"]
-                request_refresh(self.operator.store, use.id)
+            if ref.id not in self._retried_at:
+                self._retried_at[ref.id] = overview.now
+                request_refresh(self.operator.store, ref.id)
             elif not self.allow_errors and (
-                why := failure_since(self.operator.store, use.id, self._retried_at[use.id])
+                why := progress.failure_since(self.operator.store, ref.id, self._retried_at[ref.id])
             ):
                 raise NotSettled(why)
 
     def _reasons(self) -> list[str]:
         __tracebackhide__ = True
         runs = len(self.operator.journal.runs())
-        overview = views.overview(self.operator.store)
+        overview = read_overview(self.operator.store)
         self._retry_failed_fetches(overview)
         if reasons := [*self._work_left(overview)] or [*self._lag(overview)] or [*self._polls_left(overview, runs)]:
             return reasons
-        if reasons := [*self._work_left(views.overview(self.operator.store))]:
+        if reasons := [*self._work_left(read_overview(self.operator.store))]:
             return reasons
         latest = self.operator.journal.runs()[runs:]
         return [
             f"{_title(run.controller, _key(run))} has just run{self._past(run.controller, _key(run))}" for run in latest
         ]
 
-    def _runs_owed(self, overview: dict[str, Any]) -> Iterator[str]:
-        if overview["sweeps"]:
+    def _runs_owed(self, overview: Overview) -> Iterator[str]:
+        if overview.sweeps:
             yield "primaries are still being woken"
-        for name, entry in overview["controllers"].items():
-            if entry["off"][entry["plan"].sources[0].name]:
+        for name, entry in overview.controllers.items():
+            if entry.is_stopped:
                 continue
-            keys = progress.unfinished(self.operator.store, name, overview["now"] + self.horizon * 1000)
-            blockers = sorted({source for sources in entry["blockers"].values() for source in sources})
-            for key, record in views.records(self.operator.store, name, keys).items():
-                state = record["state"]
-                if state == "retrying" and record.get("failures") and self.allow_errors:
+            keys = progress.unfinished(self.operator.store, name, overview.now + self.horizon * 1000)
+            blockers = sorted(entry.blockers())
+            for key, primary in views.primaries(self.operator.store, entry.spec, keys).items():
+                state: str = primary.record.state
+                if state == "retrying" and primary.record.failures and self.allow_errors:
                     continue
                 if state == "queued" and blockers:
                     state = f"blocked by {', '.join(blockers)}"
@@ -110,17 +109,16 @@ class Settling:
                     state = f"due to run again within {self.horizon:g} s (pass horizon=0 if it always is)"
                 yield f"{_title(name, key)} is {state}{self._past(name, key)}"
 
-    def _work_left(self, overview: dict[str, Any]) -> Iterator[str]:
+    def _work_left(self, overview: Overview) -> Iterator[str]:
         yield from (reasons := [*self._runs_owed(overview)])
-        for use in _uses(overview):
-            source = overview["sources"][use.id]
-            if use.type == "kind" and source["wanted"]:
-                errors = {error for name, error in source["fields"].items() if name.startswith("error")}
+        for ref in _enabled_sources(overview):
+            source = overview.source(ref)
+            if ref.type == "kind" and source.wanted:
                 # A missing CRD matters only to the primaries that it blocks.
-                if reasons or source["fields"].get("state") != "absent":
-                    yield from (f"the source {use.name} says: {error}" for error in errors)
-            elif source.get("failure") and not self.allow_errors:
-                yield f"the source {use.name} says: {source['failure']}"
+                if reasons or source.stored.state != "absent":
+                    yield from (f"the source {ref.name} says: {error}" for error in source.stored.errors)
+            elif source.fetch_error and not self.allow_errors:
+                yield f"the source {ref.name} says: {source.fetch_error}"
 
     def _past(self, controller: str, key: str) -> str:
         runs = [
@@ -134,34 +132,33 @@ class Settling:
         details = "; ".join(filter(None, [last.outcome, last.message, ", ".join(last.writes)]))
         return f", after {len(runs)} run{'s' * (len(runs) > 1)}. The last: {details}\n{last.traceback}".rstrip()
 
-    def _lag(self, overview: dict[str, Any]) -> Iterator[str]:
+    def _lag(self, overview: Overview) -> Iterator[str]:
         listed: dict[Resource, list[Manifest]] = {}
-        for use in _uses(overview):
-            source = overview["sources"][use.id]
-            if use.type != "kind":
+        for ref in _enabled_sources(overview):
+            source = overview.source(ref)
+            if ref.type != "kind":
                 continue
-            fields, resource = source["fields"], self.operator.kube.resource(use.api_version, use.kind)
-            if bool(resource) != bool(fields.get("resource")) or fields.get("state") in (None, "syncing"):
-                yield f"the source {use.name} has yet to learn whether its kind is served"
-            elif resource and (source["wanted"] or fields["state"] == "active"):
+            stored, resource = source.stored, self.operator.kube.resource(ref.api_version, ref.kind)
+            if bool(resource) != stored.is_served or stored.state in (None, "syncing"):
+                yield f"the source {ref.name} has yet to learn whether its kind is served"
+            elif resource and (source.wanted or stored.state == "active"):
                 if resource not in listed:
                     listed[resource] = watched_objects(self.operator, resource)
-                yield from self._cache_lag(use, fields, listed[resource])
+                yield from self._cache_lag(overview, ref, listed[resource])
         yield from self._sandbox_work(listed)
 
-    def _cache_lag(self, use: Use, fields: dict[str, str], objects: list[Manifest]) -> Iterator[str]:
-        scopes = {state for name, state in fields.items() if name.startswith("state:")}
-        if fields["state"] != "active" or scopes != {"synced"}:
-            yield f"the source {use.name} is not synced"
+    def _cache_lag(self, overview: Overview, ref: SourceRef, objects: list[Manifest]) -> Iterator[str]:
+        if not overview.is_synced(ref):
+            yield f"the source {ref.name} is not synced"
             return
-        selector = parse_selector(use.selector)
+        selector = parse_selector(ref.selector)
         live = {
             key_of(obj): obj["metadata"]["resourceVersion"]
             for obj in objects
             if selector.matches(obj["metadata"].get("labels"))
         }
-        for key in {key for key, _ in live.items() ^ progress.cached_versions(self.operator.store, use.id).items()}:
-            yield f"the cache has yet to see the last change of {use.name} {key.lstrip('/')}"
+        for key in {key for key, _ in live.items() ^ progress.cached_versions(self.operator.store, ref.id).items()}:
+            yield f"the cache has yet to see the last change of {ref.name} {key.lstrip('/')}"
 
     def _sandbox_work(self, listed: dict[Resource, list[Manifest]]) -> Iterator[str]:
         kinds = {(resource.api_version, resource.kind) for resource in listed}
@@ -181,23 +178,23 @@ class Settling:
                 elif _is_deployment(resource) and _awaits_marking(obj):
                     yield f"{title} has yet to be marked ready by the sandbox"
 
-    def _polls_left(self, overview: dict[str, Any], runs: int) -> Iterator[str]:
+    def _polls_left(self, overview: Overview, runs: int) -> Iterator[str]:
         """Polls once more after the last run, since that may have changed what the next poll would see."""
-        polled = [use for use in _uses(overview) if use.type in ("polling", "each")]
+        polled = [ref for ref in _enabled_sources(overview) if ref.type in ("polling", "each")]
         if polled and self._polled_after != runs:
             # By the clock of now, or an earlier poll would do, and the one asked for here would outlast the wait.
-            self._polled_after, self._polled_at = runs, views.overview(self.operator.store)["now"] + 1
+            self._polled_after, self._polled_at = runs, read_overview(self.operator.store).now + 1
             time.sleep(0.002)
-            for use in polled:
-                request_refresh(self.operator.store, use.id)
-        for use in polled:
-            source = overview["sources"][use.id]
-            if source.get("failure"):  # Which is allowed, or this would not have been reached.
+            for ref in polled:
+                request_refresh(self.operator.store, ref.id)
+        for ref in polled:
+            source = overview.source(ref)
+            if source.fetch_error:  # Which is allowed, or this would not have been reached.
                 continue
-            if use.gated and source["fields"].get("state:") != "synced":
-                yield f"the source {use.name} is not synced"
-            elif not progress.is_polled_since(self.operator.store, use.id, self._polled_at):
-                yield f"the source {use.name} is being polled"
+            if ref.gated and not overview.is_synced(ref):
+                yield f"the source {ref.name} is not synced"
+            elif not progress.is_polled_since(self.operator.store, ref.id, self._polled_at):
+                yield f"the source {ref.name} is being polled"
 
 
 def watched_objects(operator: RunningOperator, resource: Resource) -> list[Manifest]:
@@ -210,10 +207,10 @@ def watched_objects(operator: RunningOperator, resource: Resource) -> list[Manif
     return objects
 
 
-def _uses(overview: dict[str, Any]) -> list[Use]:
+def _enabled_sources(overview: Overview) -> list[SourceRef]:
     """Each source that is on for some controller."""
-    entries = overview["controllers"].values()
-    return [*{use.id: use for one in entries for use in one["plan"].sources if not one["off"][use.name]}.values()]
+    entries = overview.controllers.values()
+    return [*{ref.id: ref for one in entries for ref in one.spec.sources if ref.name not in one.off}.values()]
 
 
 def _is_deployment(resource: Resource) -> bool:

@@ -1,83 +1,90 @@
-"""What a run that has ended tells Redis and the log."""
+"""What a run that has ended tells Redis, the metrics and the log."""
 
 import logging
 import random
 import time
-from typing import Any
-
-import orjson
+from collections.abc import Callable
+from functools import partial
 
 from operator_app.core.signals import run_ended
-from operator_app.reconcile.results import Ending
+from operator_app.reconcile.results import Result
 from operator_app.reconcile.run import Run
-from operator_app.store import counters
+from operator_app.reconcile.state import RunState
+from operator_app.store.claims import Claim, Outcome
+from operator_app.store.counters import Counters
+from operator_app.store.records import HistoryEntry
+from operator_app.store.runs import Idle, Session
 
-MOST_WRITES_SHOWN = 10
-
-
-def report(run: Run, ending: Ending) -> dict[str, Any]:
-    """Log and count the run, and return the arguments for `Session.finish`."""
-    took, whole_run = time.monotonic() - run.started, ending.outcome == "returned"
-    message, stack = run.redact(ending.message, 1000), run.redact(ending.traceback, 4000)
-    writes = [f"{write.verb} {write.source.use.name} {write.key.lstrip('/')}" for write in run.writer.writes]
-    after, timer = _next_timer(run, ending)
-    _log(run, ending, took, writes, after)
-    _count(run, ending, took, timer)
-    more = len(writes) - MOST_WRITES_SHOWN
-    history = {
-        "at": run.claim.now,
-        "ms": round(took * 1000, 1),
-        "outcome": ending.outcome,
-        "attempt": run.claim.attempt,
-        "causes": run.claim.causes,
-        "writes": [*writes[:MOST_WRITES_SHOWN], f"and {more} more"] if more > 0 else writes,
-        "message": message,
-        "traceback": stack,
-    }
-    run_ended.send(None, controller=run.controller.name, key=run.claim.key, history=history, writes=writes)
-    outcome = {
-        "state": ending.state,
-        "message": message,
-        "after": after and after * 1000 + 1,
-        "timer": timer,
-        "again": ending.again or _own_reason_to_run_again(run, ending),
-        "failed": ending.failed,
-        "parked": ending.outcome == "parked",
-        "released": ending.outcome == "released",
-        "wrote": bool(writes),
-        "rival": run.rival,
-    }
-    return {
-        "outcome": {name: value for name, value in outcome.items() if value},
-        "history": orjson.dumps({name: value for name, value in history.items() if value}).decode(),
-        "reads": _subscriptions(run) if whole_run else None,
-        "memo": run.memo.encode(whole_run=whole_run),
-        "unsure": run.gateway.encoded_unsure(),
-        "dropped": run.status.dropped if hasattr(run, "status") else None,
-    }
+MAX_WRITES_SHOWN = 10
 
 
-def _next_timer(run: Run, ending: Ending) -> tuple[float | None, str | None]:
+def report(run: Run, result: Result, session: Session) -> Callable[..., Claim | Idle]:
+    """Log and count the run. Returns the call that finishes it in Redis, which may have to be repeated."""
+    state = run.state
+    took, returned = time.monotonic() - run.started, result.outcome == "returned"
+    message = state.redact(result.message, 1000)
+    writes = [f"{write.verb} {write.source.ref.name} {write.key.lstrip('/')}" for write in state.writes.made]
+    after, timer = _next_timer(state, result)
+    _log(state, result, took, writes, after)
+    _count(session.store.counters, run, result, took, timer)
+    more = len(writes) - MAX_WRITES_SHOWN
+    history = HistoryEntry(
+        at=state.claim.now,
+        ms=round(took * 1000, 1),
+        outcome=result.outcome,
+        attempt=state.claim.attempt,
+        causes=state.claim.causes,
+        writes=(*writes[:MAX_WRITES_SHOWN], f"and {more} more") if more > 0 else tuple(writes),
+        message=message,
+        traceback=state.redact(result.traceback, 4000),
+    )
+    run_ended.send(None, controller=state.controller.name, key=state.claim.key, history=history, writes=writes)
+    outcome = Outcome(
+        state=result.state,
+        message=message,
+        after=after,
+        timer=timer,
+        again=result.again or _own_reason_to_run_again(state, result),
+        failed=result.failed,
+        parked=result.outcome == "parked",
+        released=result.outcome == "released",
+        wrote=bool(writes),
+        rival=run.rival,
+    )
+    for source in state.view.sources:
+        # A child wakes its owner through its mark, so a subscription to it would only take up room.
+        session.unsubscribe(source.ref, source.applied)
+    return partial(
+        session.finish,
+        outcome,
+        history,
+        memo=state.memo.to_keep(whole_run=returned),
+        dropped=state.status.dropped if state.has_begun else None,
+        read_everything=returned,
+    )
+
+
+def _next_timer(state: RunState, result: Result) -> tuple[float | None, str | None]:
     timers = []
-    if ending.retry_after is not None:
-        timers.append((ending.retry_after, "retry"))
-    if run.requeue_after is not None and ending.outcome in ("returned", "waiting"):
-        timers.append((run.requeue_after, "requeue"))
-    if run.controller.resync and not ending.failed and ending.outcome != "released":
-        # Objects that were swept together drift apart.
-        timers.append((run.controller.resync * random.uniform(0.9, 1), "resync"))
+    if result.retry_after is not None:
+        timers.append((result.retry_after, "retry"))
+    if state.requeue_after is not None and result.outcome in ("returned", "waiting"):
+        timers.append((state.requeue_after, "requeue"))
+    if state.controller.resync and not result.failed and result.outcome != "released":
+        # The jitter spreads out primaries that ran together.
+        timers.append((state.controller.resync * random.uniform(0.9, 1), "resync"))
     if not timers:
         return None, None
     after, timer = min(timers)
     return max(after, 0.001), timer
 
 
-def _own_reason_to_run_again(run: Run, ending: Ending) -> str | None:
+def _own_reason_to_run_again(state: RunState, result: Result) -> str | None:
     """The two cases in which a run's own write is meant to wake it (G5)."""
-    for write in run.writer.writes:
-        if write.after is None and write.verb == "delete" and ending.outcome in ("waiting", "terminal"):
+    for write in state.writes.made:
+        if write.after is None and write.verb == "delete" and result.outcome in ("waiting", "terminal"):
             return "its own delete"
-        if write.verb == "patch" and write.source is run.view.sources[0] and write.key == run.claim.key:
+        if write.verb == "patch" and write.source is state.view.sources[0] and write.key == state.claim.key:
             generations = {
                 entry.manifest()["metadata"].get("generation") for entry in (write.before, write.after) if entry
             }
@@ -86,40 +93,42 @@ def _own_reason_to_run_again(run: Run, ending: Ending) -> str | None:
     return None
 
 
-def _subscriptions(run: Run) -> list[str]:
-    # A child wakes its owner by its mark, so a subscription to it would only take up room.
-    owned = {f"readers:{source.use.id}\0O{key}" for source in run.view.sources for key in source.applied}
-    return [*run.view.subscriptions - owned]
-
-
-def _count(run: Run, ending: Ending, took: float, timer: str | None) -> None:
-    name = run.controller.name
-    if ending.outcome in ("error", "terminal"):
-        result = "error"
-    elif ending.outcome in ("returned", "released", "waiting"):
-        result = "requeue_after" if timer in ("retry", "requeue") else "success"
+def _count(counters: Counters, run: Run, result: Result, took: float, timer: str | None) -> None:
+    name = run.state.controller.name
+    if result.outcome in ("error", "terminal"):
+        label = "error"
+    elif result.outcome in ("returned", "released", "waiting"):
+        label = "requeue_after" if timer in ("retry", "requeue") else "success"
     else:
-        result = "requeue"
-    counters.add(f"runs|{name}|{result}")
-    if ending.outcome == "terminal":
-        counters.add(f"terminal|{name}")
+        label = "requeue"
+    counters.add("runs", name, label)
+    for metric, amount in (
+        ("writes", len(run.state.writes.made)),
+        ("terminal", result.outcome == "terminal"),
+        ("timeouts", run.timed_out),
+        ("fights", run.began_fight),
+    ):
+        if amount:
+            counters.add(metric, name, amount=amount)
     counters.observe("run_time", name, took)
-    counters.observe("queue_time", name, run.claim.queued_for / 1000)
+    counters.observe("queue_time", name, run.state.claim.queued_for)
 
 
-def _log(run: Run, ending: Ending, took: float, writes: list[str], after: float | None) -> None:
-    if ending.failed:
-        run.log.error(
+def _log(state: RunState, result: Result, took: float, writes: list[str], after: float | None) -> None:
+    if result.failed:
+        state.log.error(
             "Try %d failed, the next is in %.1f s: %s\n%s",
-            run.claim.attempt,
+            state.claim.attempt,
             after,
-            ending.message,
-            ending.traceback.rstrip(),
+            result.message,
+            result.traceback.rstrip(),
         )
-    elif ending.outcome == "terminal":
-        run.log.error("Stalled: %s", ending.message)
+    elif result.outcome == "terminal":
+        state.log.error("Stalled: %s", result.message)
     else:
         level = logging.INFO if writes else logging.DEBUG
-        if run.log.isEnabledFor(level):
-            details = "; ".join(filter(None, [ending.message, ", ".join(writes[:MOST_WRITES_SHOWN])]))
-            run.log.log(level, "%s in %.0f ms%s", ending.outcome.capitalize(), took * 1000, details and f": {details}")
+        if state.log.isEnabledFor(level):
+            details = "; ".join(filter(None, [result.message, ", ".join(writes[:MAX_WRITES_SHOWN])]))
+            state.log.log(
+                level, "%s in %.0f ms%s", result.outcome.capitalize(), took * 1000, details and f": {details}"
+            )

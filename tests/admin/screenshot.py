@@ -101,7 +101,10 @@ def take(rig, web):
     rig.patch(Database, "orders", {"spec": {"host": "db-3"}}, "shop")
     web.switch("webpages", "Ingress.networking.k8s.io", False, "moving to the new load balancer")
     web.act("webpages", "page-7", "pause", "restoring by hand", namespace="shop")
-    until(lambda: any("Resting" in web.object("fruit", name).get("why", "") for name in ("apple", "pear")), timeout=120)
+    until(
+        lambda: any("Backing off" in web.object("fruit", name).get("why", "") for name in ("apple", "pear")),
+        timeout=120,
+    )
     with chromium() as browser:
         tab = Tab(browser, web, logged_in(web, "operator").cookies, device_scale_factor=1.5)
         tab.open("overview/").screenshot(path=ROOT / "docs/console.png", full_page=True)

@@ -85,7 +85,7 @@ def test_without_redis_reads_say_why_and_decisions_are_kept_for_its_return(web, 
     rig.becomes_ready("flagged")
     assert {(note["name"], note["flag"]) for note in rig.notes()} == {("flagged", "pushed in the dark")}
     assert web.object("widgets", "paused")["state"] == "paused"
-    assert rig.overview()["controllers"]["widgets"]["off"]["ConfigMap"]
+    assert "ConfigMap" in rig.overview().controllers["widgets"].off
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(web.push, ["flags"] * 40, map(str, range(40)), range(40)))

@@ -7,7 +7,7 @@ import re
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from operator_app.store import views
+from operator_app.store import schema, views
 from tests.support.journal import ConfigMap, Widget, config_map
 from tests.support.rig import ROOT, until
 
@@ -138,13 +138,13 @@ def test_objects_are_paged_searched_and_filtered(web, rig):
 
 
 def test_a_search_through_several_large_indexes_misses_and_repeats_nothing(rig):
-    chance, prefix = random.Random(1), rig.store.state_prefix()
+    chance, space = random.Random(1), rig.store.current_space()
     keys = [f"space/{number:05}" for number in range(6000)]
     indexes = {state: {} for state in ("ready", "waiting", "stalled")}
     for key, state in zip(keys, chance.choices([*indexes], [100, 20, 2], k=len(keys)), strict=True):
         indexes[state][key] = 0
     for state, members in indexes.items():
-        rig.store.redis.zadd(f"{prefix}state:large:{state}", members)
+        rig.store.redis.zadd(schema.BY_STATE(space, "large", state), members)
 
     for search, limit in (("", 1000), ("", 77), ("77", 10), ("5999", 5)):
         found = []

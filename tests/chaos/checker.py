@@ -144,7 +144,7 @@ def unconverged(world):
 
 def leftovers(client, store):
     """To be asked once every primary and child is gone."""
-    current, traces = store.state_prefix().encode(), re.compile(rb"widget\d|restless\d|made-for")
+    current, traces = store.current_space().state_prefix.encode(), re.compile(rb"widget\d|restless\d|made-for")
     readers = {
         b"hash": client.hgetall,
         b"zset": lambda key: client.zrange(key, 0, -1),
@@ -152,7 +152,7 @@ def leftovers(client, store):
         b"list": lambda key: client.lrange(key, 0, -1),
         b"string": client.get,
     }
-    for key in client.scan_iter(f"{store.root}e*"):
+    for key in client.scan_iter(f"{store.space.root}e*"):
         content = repr(readers.get(client.type(key), bytes)(key)).encode()
         if not key.startswith(current):
             yield f"left over: {key.decode()} of an earlier epoch"

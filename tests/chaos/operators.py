@@ -20,7 +20,7 @@ widgets = Controller("widgets", Widget, owns=[ConfigMap], rate_limit=LeakyBucket
 @contextmanager
 def recorded(widget, ctx):
     """Yields a function that proves the lease: a read of something new is refused without it."""
-    claim = ctx._run.claim
+    claim = ctx._state.claim
     proofs = 0
 
     def prove_lease():
@@ -47,7 +47,7 @@ def reconcile(widget, ctx):
     with recorded(widget, ctx) as prove_lease:
         landmarks = ctx.list(ConfigMap, "role=landmark")
         clock = max((int(landmark["data"]["clock"]) for landmark in landmarks), default=-1)
-        note(ctx, "saw", token=ctx._run.claim.token, landmarks=len(landmarks), clock=clock)
+        note(ctx, "saw", token=ctx._state.claim.token, landmarks=len(landmarks), clock=clock)
         prove_lease()
         time.sleep(spec["work"])
         prove_lease()

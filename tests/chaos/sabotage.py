@@ -7,12 +7,12 @@ from operator_app.store.scripts import LUA
 
 # What to leave out: the file, the text to find, what replaces it, and the fault that brings it to light.
 SABOTAGES = {
-    "gate": ("lib/gate.lua", r"(local function readiness\(.*\))", r"\1 do return 'synced' end", "kill_all_informers"),
-    "lease": ("lib/wake.lua", r"if not \(record and record\.token\) then", "if true then", "expire_watches"),
+    "gate": ("lib/sources.lua", r"(function M\.readiness\(.*\))", r"\1 do return 'synced' end", "kill_all_informers"),
+    "lease": ("lib/queue.lua", r"if not \(record and record\.token\) then", "if true then", "expire_watches"),
     "fencing": (
         "lib/records.lua",
-        r"(local function leased_record\(\))",
-        r"\1 do return load(args.controller, args.key) end",
+        r"(function M\.leased\(db, run\))",
+        r"\1 do return M.load(db, run.controller, run.key) end",
         "freeze_worker",
     ),
 }

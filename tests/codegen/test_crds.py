@@ -17,7 +17,7 @@ from operator_app.codegen.crds import crd_for, crds_for
 from operator_app.codegen.printing import as_yaml
 from operator_app.core.errors import ConfigurationError
 from operator_app.kube.manifests import load_manifests
-from operator_app.reconcile.specs import validated_spec
+from operator_app.reconcile.validation import validated_spec
 
 
 class Tier(enum.Enum):

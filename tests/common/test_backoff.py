@@ -10,7 +10,7 @@ from operator_app.core.errors import ApiError
 
 
 def waits(failures, error=None):
-    return [backoff(failures, error, first=1, longest=60) for _ in range(200)]
+    return [backoff(failures, error, first=1, maximum=60) for _ in range(200)]
 
 
 def test_each_wait_is_longer_than_the_last_whatever_the_jitter():

@@ -25,7 +25,7 @@ def test_with_sql_down_decisions_hold_processes_restart_and_only_a_loss_of_redis
     serves(rig)
 
     postgres.process.signal(signal.SIGQUIT)
-    until(lambda: any("database" in one["problem"] for one in rig.overview()["processes"].values()))
+    until(lambda: any("database" in one.problem for one in rig.overview().processes.values()))
     edit(rig, "paused", value="ignored")
     serves(rig)
     for process in processes:
@@ -39,7 +39,7 @@ def test_with_sql_down_decisions_hold_processes_restart_and_only_a_loss_of_redis
     rig.lose_redis_state()
     until(lambda: epoch(rig) not in (None, before))
     join(rig, *processes)
-    assert "opens_at" not in rig.overview()
+    assert not rig.overview().is_restored
     rig.open("later")
     postgres.restart()
     mirrors(rig, "after-both", value=1)

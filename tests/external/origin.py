@@ -24,8 +24,7 @@ class Origin:
         draft.replace(self.rig.directory / f"origin-{self.name}")
 
     def refresh(self):
-        plan = self.rig.overview()["controllers"][self.name]["plan"]
-        assert request_refresh(self.rig.store, next(use.id for use in plan.sources if use.name == self.name))
+        assert request_refresh(self.rig.store, self.rig.source_ref(self.name, self.name).id)
 
     def fetches(self, **facts):
         return [one for one in self.rig.notes(self.name, "fetch") if facts.items() <= one.items()]
@@ -40,8 +39,8 @@ class Origin:
 
     def reaches(self, state):
         def check():
-            fields = self.shown().get("fields", {})
-            return fields.get("state:") == state and fields
+            scope = self.shown().stored.scope("")
+            return scope.state == state and scope
 
         return until(check, f"{self.name} to be {state}")
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 
 from operator_app import Polling, PollingEach
-from operator_app.store.fetching import FetchFailed, fetch_now
+from operator_app.external.fetching import FetchFailed, fetch_now
 from tests.support.rig import ROOT, clean_environment
 
 REFRESH = "from operator_app import Polling; Polling('rows', dict, 1).refresh()"
@@ -19,9 +19,9 @@ ENDLESS.append(ENDLESS)
 @pytest.mark.parametrize("value", [Decimal(1), b"bytes", {1}, [float("inf")], {(1, 2): 3}, ENDLESS], ids=repr)
 def test_a_value_that_is_not_json_names_its_source_and_key(value):
     whole, each = Polling("rows", lambda: {"fine": 1, "odd": value}, 1), PollingEach("rows", lambda key: value, 1)
-    for source, fetch in ((whole, ""), (each, '"odd"')):
+    for source, key in ((whole, None), (each, "odd")):
         with pytest.raises(FetchFailed, match="The value of 'odd' in the source 'rows' is not JSON"):
-            fetch_now(source, fetch, print)
+            fetch_now(source, key, print)
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_a_value_that_is_not_json_names_its_source_and_key(value):
 )
 def test_an_answer_of_the_wrong_shape_fails_and_is_not_taken_for_empty(answer, cause):
     with pytest.raises(FetchFailed, match=cause):
-        fetch_now(Polling("rows", lambda: answer, 1), "", print)
+        fetch_now(Polling("rows", lambda: answer, 1), None, print)
 
 
 def python(code, **variables):

@@ -49,7 +49,9 @@ def redis_contents(rig):
         b"zset": lambda key: client.zrange(key, 0, -1),
         b"set": client.smembers,
     }
-    contents = [(key, repr(read.get(client.type(key), client.get)(key))) for key in client.keys(f"{rig.store.root}*")]
+    contents = [
+        (key, repr(read.get(client.type(key), client.get)(key))) for key in client.keys(f"{rig.store.space.root}*")
+    ]
     assert any("MYSQL_PASSWORD" in content for _, content in contents), "The Secret's entry should be among them."
     return contents
 
@@ -59,14 +61,14 @@ def test_g2_a_killed_worker_creates_no_schema_twice_though_the_synced_cache_says
         rig.informer(MYSQL_URL=mysql.server.url.replace(f":{mysql.server.port}", f":{informers_way.port}"))
         worker = rig.worker()
         worker.wait_until(lambda: rig.is_member(worker), "joining")
-        until(lambda: not rig.overview()["controllers"]["mysql-schemas"]["blockers"][""], "the gate to open")
+        until(lambda: not rig.overview().controllers["mysql-schemas"].blockers(), "the gate to open")
         informers_way.freeze()  # Else a poll could happen to mend the cache in time.
         login = kill_before_the_status_write(rig, worker)
         rig.worker()
 
         def has_run_again_or_given_up():
             history = rig.record("mysql-schemas", "orders")["history"]
-            return len(history) > 1 or rig.source("mysql-schemas", "mysql-schemas").get("failure")
+            return len(history) > 1 or rig.source("mysql-schemas", "mysql-schemas").fetch_error
 
         until(has_run_again_or_given_up)
         informers_way.thaw()

@@ -49,7 +49,7 @@ def test_polling_holds_the_gate_of_its_own_controller_until_its_first_fetch(rig,
     rig.reaches("late", "early", "queued")
     origins.each_still.reader("bystander", "nothing")
     origins.each_still.sees("bystander", {"nothing": None})
-    assert rig.overview()["controllers"]["late"]["blockers"][""] == ["late"]
+    assert rig.overview().controllers["late"].blockers() == ["late"]
     assert not rig.record("late", "early")["history"]
 
     rig.open("first-fetch")
@@ -119,7 +119,7 @@ def test_g2_five_hundred_primaries_run_again_together_share_a_handful_of_fetches
     crowded, names = origins.crowded, {f"crowd-{number}" for number in range(500)}
 
     def all_have_run(times):
-        counts = rig.overview()["controllers"]["crowded"]["counts"]
+        counts = rig.overview().controllers["crowded"].counts
         return counts["ready"] == 500 and sum(run["name"] in names for run in rig.notes()) >= 500 * times
 
     for name in names:
@@ -194,7 +194,7 @@ def test_a_failing_poll_says_why_backs_off_and_never_reads_as_empty(rig, origins
 
     flaky.set({}, fails_in=EVERYWHERE)
     flaky.poke("patient")
-    assert flaky.reaches("failing")["error:"] == "Fetching flaky failed: ConnectionError: the origin is down"
+    assert flaky.reaches("failing").error == "Fetching flaky failed: ConnectionError: the origin is down"
     assert not rig.reaches("flaky", "patient", "blocked").get("failures")
     tries = until(lambda: (tries := flaky.fetches(role="informer")[before:])[2:] and tries)
     gaps = [later["time"] - earlier["time"] for earlier, later in pairwise(tries)]
@@ -219,11 +219,11 @@ def test_a_hanging_fetch_shows_times_out_and_stalls_nothing_else(rig, origins):
     hanging, quick = origins.hanging, origins.quick
     hanging.set({}, hold="never")
     hanging.refresh()
-    assert until(lambda: hanging.shown().get("slow")).startswith("A fetch has been running for")
+    assert until(lambda: hanging.shown().slow_fetch).startswith("A fetch has been running for")
     quick.reader("unstalled", "unstalled")
     quick.set({"unstalled": 1})
     quick.sees("unstalled", {"unstalled": 1})
-    assert hanging.reaches("failing")["error:"] == "Fetching hanging got no answer in 4 s."
+    assert hanging.reaches("failing").error == "Fetching hanging got no answer in 4 s."
     hanging.set({})
     hanging.reaches("synced")
 
@@ -233,7 +233,7 @@ def test_a_value_that_is_not_json_is_an_error_naming_source_and_key(origins, val
     flaky = origins.flaky
     flaky.set({"fine": 1}, not_json={"born": value})
     flaky.refresh()
-    assert "The value of 'born' in the source 'flaky' is not JSON" in flaky.reaches("failing")["error:"]
+    assert "The value of 'born' in the source 'flaky' is not JSON" in flaky.reaches("failing").error
     flaky.set({})
     flaky.refresh()
     flaky.reaches("synced")
@@ -278,10 +278,10 @@ def test_polling_of_a_key_stops_with_its_last_reader(rig, origins):
     rig.delete(Widget, "first")
     each.set({"leaving": 1})
     each.sees("last", {"leaving": 1})
-    assert each.shown()["objects"] == 1
+    assert each.shown().objects == 1
 
     each.run_again("last", keys=["clock"])
-    until(lambda: each.shown()["objects"] == 0, "the value to be dropped")
+    until(lambda: each.shown().objects == 0, "the value to be dropped")
     each.polls(2, key="clock")
     fetches = len(each.fetches(key="leaving"))
     each.polls(3, key="clock")
@@ -300,12 +300,12 @@ def test_a_failed_key_fails_the_run_holds_no_gate_and_wakes_only_those_it_failed
     assert message == 'Fetching "broken" from each-quick failed: ConnectionError: the origin is down'
     each.sees("forgiving", "failure")
     each.polls(1, key="calm")
-    assert "the origin is down" in each.shown()["failure"]
+    assert "the origin is down" in each.shown().fetch_error
 
     each.set({"calm": 1, "broken": 1, "forgiven": 1})
     each.sees("forgiving", {"forgiven": 1})
     each.sees("broken", {"broken": 1})
-    until(lambda: not each.shown().get("failure"))
+    until(lambda: not each.shown().fetch_error)
     each.polls(2, key="calm")
     assert each.seen("broken") == [{"broken": 1}]
     assert each.seen("calm") == [{"calm": 1}]
@@ -337,7 +337,7 @@ def test_a_refresh_reaches_every_one_of_many_keys(rig, origins):
     each.set(dict.fromkeys(keys, 1))
     each.refresh()
     until(lambda: {fetch["key"] for fetch in each.fetches(role="informer")} >= set(keys))
-    until(lambda: each.shown()["objects"] == 250)
+    until(lambda: each.shown().objects == 250)
 
 
 def test_listing_a_source_of_single_keys_says_what_to_use_instead(rig, origins):

@@ -31,7 +31,7 @@ def test_g1_a_new_holder_fetches_before_anything_runs(rig):
     until(lambda: whole.fetches(values={"k": "new"}))
     whole.reader("first", "k")
     rig.reaches("whole", "first", "queued")
-    assert "whole" in rig.overview()["controllers"]["whole"]["blockers"][""]
+    assert "whole" in rig.overview().controllers["whole"].blockers()
     rig.open("successor")
     whole.sees("first", {"k": "new"})
     assert whole.seen("first") == [{"k": "new"}]
@@ -68,7 +68,7 @@ def test_g9_a_fetch_from_before_the_loss_of_redis_syncs_nothing_and_polling_resu
     rig.open("before")
     until(lambda: rig.notes("whole", "answer"))
     until(lambda: len(each.seen("of-each")) > 1, "runs to begin again")
-    assert whole.shown()["fields"]["state:"] == "syncing"
+    assert whole.shown().stored.scope("").state == "syncing"
 
     rig.open("after")
     whole.sees("of-whole", {"k": "after"})

@@ -167,4 +167,4 @@ def test_g9_pushed_values_and_switches_outlive_redis(web, origins):
     pushed.rig.lose_redis_state()
     until(lambda: len(pushed.seen("survivor")) > 1, "a run on the rebuilt state")
     assert pushed.seen("survivor")[:2] == [{"kept": {"a": [1]}, "removed": None}] * 2
-    assert pushed.rig.overview()["controllers"]["whole"]["off"]["whole"]
+    assert "whole" in pushed.rig.overview().controllers["whole"].off

@@ -21,7 +21,7 @@ from tests.support.faults import (
     mirrors,
     of,
     requests,
-    scope_field,
+    scope,
     serves,
 )
 from tests.support.journal import ConfigMap, Widget, config_map
@@ -60,7 +60,7 @@ def test_a_restart_of_the_api_server_loses_nothing_and_runs_nothing_that_did_not
     try:
         rig.open(busy)
         assert until(lambda: rig.notes(busy, "end"))[0]["error"]
-        until(lambda: scope_field(rig, "state") == "failing")
+        until(lambda: scope(rig).state == "failing")
     finally:
         rig.sandbox.restart_api_server()
     mirrors(rig, busy, value=1)
@@ -76,7 +76,7 @@ def test_on_5xx_objects_back_off_apart_from_each_other_and_all_recover(rig):
         def third_wait(name):
             record = rig.record("widgets", name)
             failed = record.get("state") == "retrying" and record["failures"] >= 3
-            return failed and (record["due"] - record["ended"]) / 2 ** (record["failures"] - 3)
+            return failed and (record["due_at"] - record["ended_at"]) / 2 ** (record["failures"] - 3)
 
         waits = [until(lambda name=name: third_wait(name)) for name in names]
     assert 1500 <= min(waits) < max(waits) - 200 <= 2502
@@ -101,7 +101,7 @@ def test_a_request_that_outlasts_every_lease_costs_none_of_them(rig):
 
         def running_for():
             record = rig.record("widgets", "slow")
-            return record.get("now", 0) - record.get("started", float("inf"))
+            return record.get("now", 0) - record.get("started_at", float("inf"))
 
         until(lambda: running_for() > 9000, "the run to outlive its first lease")
         serves(rig)
@@ -158,7 +158,7 @@ def test_an_informer_killed_halfway_through_a_big_list_lets_nothing_run_and_need
     with rig.proxy.expire_watch(of("configmaps")), rig.proxy.hold(past_halfway) as held:
         informer.start()
         until(lambda: held.hits)
-        assert BULK / 3 < rig.source("counters", "ConfigMap")["objects"] < BULK
+        assert BULK / 3 < rig.source("counters", "ConfigMap").objects < BULK
         rig.reaches("counters", "counter", "queued")
         rig.widget("witness")
         until(lambda: rig.notes("witness", "bystander"))

@@ -9,7 +9,6 @@ from tests.support.faults import (
     MIRROR,
     WIDGETS,
     cached,
-    fields,
     is_full_list,
     is_synced,
     join,
@@ -18,6 +17,7 @@ from tests.support.faults import (
     probe_passes,
     requests,
     serves,
+    stored,
 )
 from tests.support.journal import ConfigMap, config_map
 from tests.support.proxy import TcpProxy
@@ -56,7 +56,7 @@ def rig(running):
 
 
 def holders(rig):
-    return {fields(rig, source).get("holder") for source in (WIDGETS, "ConfigMap")} - {None}
+    return {stored(rig, source).holder for source in (WIDGETS, "ConfigMap")} - {None}
 
 
 def test_informers_share_the_sources_with_one_watch_each(rig):

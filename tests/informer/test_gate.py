@@ -10,7 +10,6 @@ from tests.support.faults import (
     BYSTANDER,
     MIRROR,
     edit,
-    fields,
     gaps,
     is_full_list,
     join,
@@ -20,8 +19,9 @@ from tests.support.faults import (
     probe_fails,
     probe_passes,
     requests,
-    scope_field,
+    scope,
     serves,
+    stored,
 )
 from tests.support.journal import ConfigMap, config_map
 from tests.support.rig import crd, until
@@ -68,7 +68,7 @@ def test_no_run_starts_until_a_slow_list_of_a_secondary_is_complete(rig, request
     with rig.proxy.hold(of("configmaps")):
         request.getfixturevalue("informer")
         assert is_held_back(rig, "slow", 1)
-        assert rig.overview()["controllers"]["widgets"]["blockers"][""] == ["ConfigMap"]
+        assert rig.overview().controllers["widgets"].blockers() == ["ConfigMap"]
     rig.becomes_ready("slow")
     assert [run["read"] for run in rig.notes("slow")] == ["there all along"]
 
@@ -97,10 +97,10 @@ def test_the_flag_of_a_dead_informer_does_not_open_the_gate(rig, informer):
 
     def has_waited_through_a_heartbeat():
         record = rig.record("clocks", "clock")
-        return record["gated"] and record["now"] - record["since"] > 1500
+        return record["gated"] and record["now"] - record["queued_at"] > 1500
 
     until(has_waited_through_a_heartbeat, "the gate to close")
-    assert fields(rig, "Secret", "clocks")[f"state:{rig.namespace}"] == "synced"
+    assert stored(rig, "Secret", "clocks").scope(rig.namespace).state == "synced"
     ticks = len(rig.notes("clock", "tick"))
     informer.start()
     until(lambda: len(rig.notes("clock", "tick")) > ticks, "the gate to open")
@@ -117,13 +117,13 @@ def test_a_forbidden_source_blocks_only_its_own_controller_fails_readiness_and_h
         assert probe(rig.probes, "/healthz") == (200, "ok")
     rig.becomes_ready("forbidden")
     probe_passes(rig.probes, "/readyz")
-    assert scope_field(rig, "error") is None
+    assert scope(rig).error is None
 
 
 def test_a_controller_whose_crd_is_installed_after_the_start_says_so_and_then_runs(rig, informer):
     gadget, name = Kind(f"{rig.group}/v1", "Gadget"), f"Gadget.{rig.group}"
-    until(lambda: fields(rig, name, "gadgets").get("state") == "absent")
-    assert "install its CRD" in fields(rig, name, "gadgets")["error"]
+    until(lambda: stored(rig, name, "gadgets").state == "absent")
+    assert "install its CRD" in stored(rig, name, "gadgets").error
     rig.install(crd(gadget))
     rig.create({"apiVersion": gadget.api_version, "kind": "Gadget", "metadata": {"name": "late"}})
     rig.becomes_ready("late", gadget)
@@ -136,7 +136,7 @@ def test_through_20_seconds_of_429_a_source_backs_off_shows_as_failing_and_recov
     with rig.proxy.refuse(of("configmaps"), 429, retry_after=1):
         ends = time.monotonic() + 20
         rig.proxy.cut_watches(of("configmaps"))
-        until(lambda: scope_field(rig, "state") == "failing")
+        until(lambda: scope(rig).state == "failing")
         rig.widget("patient", value=1)
         assert is_held_back(rig, "patient", 1)
         time.sleep(max(0, ends - time.monotonic()))

@@ -12,14 +12,14 @@ from tests.support.faults import (
     WIDGETS,
     cached,
     edit,
-    fields,
     is_full_list,
     is_synced,
     mirrors,
     of,
     requests,
-    scope_field,
+    scope,
     serves,
+    stored,
 )
 from tests.support.journal import ConfigMap, Secret, config_map
 from tests.support.rig import Rig, crd, until
@@ -100,11 +100,11 @@ def test_a_cluster_scoped_kind_is_watched_whole_whatever_the_namespaces(rig):
 
 def test_a_bookmark_moves_the_watermark_and_nothing_else(rig):
     name = serves(rig)
-    runs, objects = len(rig.notes()), rig.source("widgets", WIDGETS)["objects"]
+    runs, objects = len(rig.notes()), rig.source("widgets", WIDGETS).objects
     rig.create_namespace(elsewhere := f"{rig.namespace}-elsewhere")
     version = rig.widget("unwatched", {"namespace": elsewhere})["metadata"]["resourceVersion"]
-    until(lambda: not newer(version, scope_field(rig, "watermark", WIDGETS)), "a bookmark")
-    assert rig.source("widgets", WIDGETS)["objects"] == objects
+    until(lambda: not newer(version, scope(rig, WIDGETS).watermark), "a bookmark")
+    assert rig.source("widgets", WIDGETS).objects == objects
     edit(rig, name, value="after")
     mirrors(rig, name, value="after")
     assert len(rig.notes()) == runs + 1
@@ -140,7 +140,7 @@ def test_a_list_whose_continue_token_expires_starts_again(rig):
     serves(rig)
     pages = requests(rig, since, of("configmaps"), is_full_list)
     assert len([page for page in pages if "continue" not in page.query]) == 2
-    assert rig.source("widgets", "ConfigMap")["objects"] == len(rig.list(ConfigMap))
+    assert rig.source("widgets", "ConfigMap").objects == len(rig.list(ConfigMap))
 
 
 def test_one_relist_finds_what_was_deleted_or_replaced_while_the_informer_was_down(rig, informer):
@@ -200,7 +200,7 @@ def test_with_a_role_in_one_of_two_namespaces_that_one_works_and_a_replaced_toke
     rig.start(MIRROR, pool="prefork", concurrency=1)
 
     serves(rig)
-    assert "forbidden" in until(lambda: fields(rig, WIDGETS).get(f"error:{closed}"))
+    assert "forbidden" in until(lambda: stored(rig, WIDGETS).scope(closed).error)
     assert not rig.notes("shut-out")
     grant(rig, closed)
     rig.becomes_ready("shut-out", namespace=closed)

@@ -9,7 +9,9 @@ from django.core.management import CommandError, call_command
 from pydantic import BaseModel
 
 from operator_app import Controller, Inbound, Kind, OnDemand
+from operator_app.apps import app_config
 from operator_app.conf import Settings
+from operator_app.manager import Manager
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 READ = ["get", "list", "watch"]
@@ -28,8 +30,9 @@ def printed(no_declarations, monkeypatch):
     """What a command prints for those controllers."""
 
     def run(command, *controllers, namespaces=(), stderr=None):
-        monkeypatch.setattr("operator_app.common.registry.controllers", lambda: {one.name: one for one in controllers})
-        monkeypatch.setattr("operator_app.management.commands.rbac.settings", lambda: Settings(namespaces=namespaces))
+        manager = Manager(Settings(namespaces=namespaces))
+        manager.controllers = {one.name: one for one in controllers}
+        monkeypatch.setitem(vars(app_config()), "manager", manager)
         text = call_command(*command.split(), stdout=io.StringIO(), stderr=stderr)
         return list(yaml.safe_load_all(text))
 

@@ -3,6 +3,7 @@
 import secrets
 from contextlib import contextmanager
 
+from operator_app import LeakyBucket
 from tests.support.journal import ConfigMap, Widget, config_map
 from tests.support.rig import until
 
@@ -253,4 +254,4 @@ def test_decisions_and_pushes_outlive_every_process_and_redis(web, rig):
             assert rig.get(ConfigMap, "unpruned")
             assert not any(one.is_watch and is_of_all(one) for one in rig.proxy.requests[requests:])
             assert web.get("controllers/widgets/sources/ConfigMap/")["state"] == "disabled"
-            assert rig.overview()["controllers"]["slow"]["rate_limit"] == {"burst": 7, "per_second": 7}
+            assert rig.overview().controllers["slow"].rate_limit == LeakyBucket(7, 7)

@@ -123,7 +123,7 @@ def test_a_secondary_source_that_fails_holds_up_only_a_deletion_that_needs_it(pr
     primary.run(f"ctx.apply(config_map(ctx.name, namespace={other if elsewhere else None!r}))")
     with operator.proxy.refuse(of("configmaps"), 403):
         operator.proxy.cut_watches(of("configmaps"))
-        until(lambda: operator.overview()["controllers"]["tidy"]["blockers"][operator.namespace], "the gate to shut")
+        until(lambda: operator.overview().controllers["tidy"].blockers(operator.namespace), "the gate to shut")
         primary.delete()
         primary.reaches("retrying") if elsewhere else primary.is_deleted()
         assert cleanups(primary)

@@ -19,8 +19,9 @@ from dataclasses import replace
 from operator_app import manager
 from operator_app.reconcile import fights
 
-make_plan = manager.make_plan
-manager.make_plan = lambda *args, **options: replace(make_plan(*args, **options), rest_after=2000, longest_rest=5000)
+make_spec = manager.make_spec
+SHORTER = {"first_fight_backoff": 2000, "max_fight_backoff": 5000}
+manager.make_spec = lambda *args, **options: replace(make_spec(*args, **options), **SHORTER)
 fights.WARN_AFTER = 1
 
 widgets = Controller("widgets", Widget, owns=[ConfigMap])
@@ -97,8 +98,8 @@ def warnings(rig, name):
 def rest(rig, name, number=None, controller="widgets"):
     """The object's record if it is resting, with the rest's length in `rest`."""
     record = rig.record(controller, name)
-    is_resting = record.get("hold", 0) > record.get("now", 0) and number in (None, record.get("rests"))
-    return is_resting and record | {"rest": record["hold"] - record["ended"]}
+    is_resting = record.get("not_before", 0) > record.get("now", 0) and number in (None, record.get("fight_backoffs"))
+    return is_resting and record | {"rest": record["not_before"] - record["ended_at"]}
 
 
 def test_an_outside_manager_is_named_once_and_rests_double_each_ending_in_a_run(web, rig):
@@ -114,17 +115,17 @@ def test_an_outside_manager_is_named_once_and_rests_double_each_ending_in_a_run(
 
     assert [one["rest"] for one in rests] == [2000, 4000, 5000]
     assert (found["state"], found["fight"]) == ("throttled", fight)
-    assert found["why"].startswith(f"Fighting {fight}. Resting for another ")
+    assert found["why"].startswith(f"Fighting {fight}. Backing off for another ")
     until(lambda: rig.get(ConfigMap, "fence")["data"]["colour"] == "green", "the run that ends the rest")
     history = web.reaches("widgets", "fence", "ready")["history"]
     assert "rest ended" in [cause["what"] for cause in history[0]["causes"]]
     runs = [note["time"] * 1000 for note in rig.notes("fence")]
-    assert not any(one["ended"] < run < one["hold"] for one in rests for run in runs)
-    assert len([run for run in runs if run > rests[0]["ended"]]) == 5, "a rest must not be followed by a new burst"
+    assert not any(one["ended_at"] < run < one["not_before"] for one in rests for run in runs)
+    assert len([run for run in runs if run > rests[0]["ended_at"]]) == 5, "a rest must not be followed by a new burst"
     assert warnings(rig, "fence") == [f"Fighting {fight}. Runs are held back until that stops."]
 
     # Two primaries have fought meanwhile, and their rests have fallen out of step.
-    until(lambda: any(rig.record("widgets", name).get("rests", 0) >= 3 for name in ("left", "right")))
+    until(lambda: any(rig.record("widgets", name).get("fight_backoffs", 0) >= 3 for name in ("left", "right")))
     assert [len(warnings(rig, name)) for name in ("left", "right")] == [1, 1]
     assert web.metrics()("operator_fights_total", controller="widgets") == 3
     for name in ("left", "right"):
@@ -139,11 +140,11 @@ def test_a_rest_cut_short_gives_no_new_burst(web, rig, way):
             rig.patch(Widget, way, {"spec": {"edited": True}})
         else:
             web.act("widgets", way, "reconcile")
-        until(lambda: rig.record("widgets", way).get("hold") != cut["hold"], "the rest to end")
-        until(lambda: rig.record("widgets", way)["ended"] > cut["ended"])
+        until(lambda: rig.record("widgets", way).get("not_before") != cut["not_before"], "the rest to end")
+        until(lambda: rig.record("widgets", way)["ended_at"] > cut["ended_at"])
         web.reaches("widgets", way, "throttled")
 
-    runs = [note["time"] - cut["poured"] / 1000 for note in rig.notes(way) if note["time"] * 1000 > cut["ended"]]
+    runs = [note["time"] - cut["poured"] / 1000 for note in rig.notes(way) if note["time"] * 1000 > cut["ended_at"]]
     assert len(runs) <= runs[-1] + 3  # One a second, one for the request, and the room that a resting bucket may have.
 
 
@@ -154,7 +155,7 @@ def test_one_repair_after_a_busy_spell_is_no_fight(web, rig):
     for colour in map(str, range(1, 100)):
         rig.patch(ConfigMap, "original", {"data": {"colour": colour}})
         until(lambda colour=colour: rig.get(ConfigMap, "copy")["data"]["colour"] == colour)
-        if rig.record("widgets", "copy").get("hot"):
+        if rig.record("widgets", "copy").get("fight_since"):
             break
     until(lambda: web.object("widgets", "copy")["bucket"]["level"] < 7.5)
 
@@ -176,7 +177,7 @@ def test_the_fruit_fight_is_bounded_and_named_and_ends_with_a_deletion(fruit):
     def resting_loser():
         loser = rivals[bowl()]
         record = rest(rig, loser, controller="fruit")
-        return record and record["hold"] - record["now"] > 3000 and loser
+        return record and record["not_before"] - record["now"] > 3000 and loser
 
     def fight_with(rival):
         return f"{rig.namespace}/{rival} of the controller fruit over ConfigMap {rig.namespace}/bowl (data.fruit)"
@@ -184,7 +185,7 @@ def test_the_fruit_fight_is_bounded_and_named_and_ends_with_a_deletion(fruit):
     until(lambda: time.monotonic() > began + 40)
     loser = until(resting_loser, "a rest")
     winner = rivals[loser]
-    assert web.object("fruit", loser)["why"].startswith(f"Fighting {fight_with(winner)}. Resting for another ")
+    assert web.object("fruit", loser)["why"].startswith(f"Fighting {fight_with(winner)}. Backing off for another ")
     assert web.get("controllers/fruit/")["health"] == "warning"
     rig.delete(Fruit, winner)
     until(lambda: bowl() == loser, "the run that ends the rest", timeout=150)

@@ -51,7 +51,7 @@ def test_a_kind_that_is_not_served_reads_as_empty_and_a_write_waits_for_its_crd(
     code = "saw([ctx.serves(Late), ctx.get(Late, 'a'), ctx.list(Late)])\nctx.apply(manifest(Late, ctx.name))"
     assert "does not serve Late" in primary.run(code, "waiting")["message"]
     assert primary.saw() == [[False, None, []]]
-    assert operator.source("plain", kind(operator, "Late").name)["fields"]["state"] == "absent"
+    assert operator.source("plain", kind(operator, "Late").name).stored.state == "absent"
     assert primary.child()
     operator.install(crd(kind(operator, "Late")))
     operator.becomes_ready(primary.name)
@@ -103,7 +103,7 @@ def test_many_primaries_share_one_watch_which_closes_after_the_last(operator):
     assert not operator.list(brief)
     reader.delete()
     until(lambda: not watches(operator, "briefs"), "the watch to close")
-    until(lambda: operator.source("plain", brief.name)["fields"]["state"] == "idle", "the source to be idle")
+    until(lambda: operator.source("plain", brief.name).stored.state == "idle", "the source to be idle")
 
     operator.create(manifest(brief, "meanwhile"))
     reader.run("saw(len(ctx.list(Brief)))")
@@ -139,7 +139,7 @@ def test_a_crd_removed_and_installed_three_times_with_its_source_switched_off_an
     new = Primary(operator, "thing", thing)
     new.run()
     until(lambda: len(watches(operator, "things")) == 1, "one watch")
-    assert operator.source("thing", thing.name)["objects"] == 1
+    assert operator.source("thing", thing.name).objects == 1
 
 
 def test_a_child_that_redis_has_forgotten_is_pruned_though_no_run_uses_its_kind(operator):

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from operator_app import Kind
-from operator_app.store.entries import LAST_APPLIED
+from operator_app.core.secrets import LAST_APPLIED
 from tests.support.driver import Primary, catch_up, mark_of, start
 from tests.support.journal import Secret, Widget
 from tests.support.rig import until
@@ -75,7 +75,7 @@ def redis_dump(rig):
         b"zset": lambda key: client.zrange(key, 0, -1),
         b"none": repr,
     }
-    return repr({key: readers[client.type(key)](key) for key in client.scan_iter(f"{rig.store.root}*")})
+    return repr({key: readers[client.type(key)](key) for key in client.scan_iter(f"{rig.store.space.root}*")})
 
 
 def assert_nowhere(marker, primary):

@@ -2,17 +2,21 @@
 
 import secrets
 
+from operator_app import LeakyBucket
 from operator_app.conf import Settings
-from operator_app.reconcile.gateway import Gateway
+from operator_app.manager import Manager
 from operator_app.reconcile.redaction import Redactor
-from operator_app.reconcile.view import Source, View
-from operator_app.store.cache_writer import Assignment, Feed
-from operator_app.store.connection import Store
+from operator_app.reconcile.view import SourceView, View
+from operator_app.store.cache_writer import ScopeWriter, SourceWriter
+from operator_app.store.claims import Claim, Outcome
 from operator_app.store.decisions import Decisions, in_force, put_in_force
 from operator_app.store.entries import pack
 from operator_app.store.membership import Member
-from operator_app.store.runs import Claim, Claimant, Session
-from operator_app.store.specs import Plan, Use
+from operator_app.store.records import HistoryEntry
+from operator_app.store.runs import Claimant, Session
+from operator_app.store.specs import Build, ControllerSpec, SourceRef
+from operator_app.worker.gateway import Gateway
+from operator_app.worker.reader import CacheReader
 from tests.support.journal import ConfigMap, Widget
 from tests.support.scripted import manifest
 
@@ -21,41 +25,54 @@ ROLES = ("informer", "worker")
 
 
 class Stage:
-    """One controller of Widgets that uses ConfigMaps. `feed` fills the cache of those, which starts unsynced."""
+    """One controller of Widgets that uses ConfigMaps. `writer` fills the cache of those, which starts unsynced."""
 
     def __init__(self, redis_url, primaries, kind=ConfigMap):
         self.kind = kind
-        self.store = Store(Settings(redis_url=redis_url, prefix=f"s{secrets.token_hex(4)}"))
-        uses = tuple(Use(one.name, one.name, "kind", True, False, False) for one in (Widget, kind))
-        bucket = {"burst": 10**6, "per_second": 10**6}
-        self.plan = Plan(CONTROLLER, "build", "revision", Widget.name, False, True, (), bucket, uses)
-        informer, worker = (Member(self.store, role, {CONTROLLER: self.plan}, "build", "") for role in ROLES)
-        for member in (informer, worker):
+        self.manager = Manager(Settings(redis_url=redis_url, prefix=f"s{secrets.token_hex(4)}"))
+        self.store = self.manager.store
+        refs = tuple(SourceRef(one.name, one.name, "kind", True, False, False) for one in (Widget, kind))
+        bucket = LeakyBucket(10**6, 10**6)
+        self.spec = ControllerSpec(CONTROLLER, "build", "revision", Widget.name, False, True, (), bucket, refs)
+        build = Build("build", "revision", {CONTROLLER: self.spec})
+        self.informer, self.worker = (Member(self.store, role, build) for role in ROLES)
+        for member in (self.informer, self.worker):
             member.cluster, member.database = {"address": "nowhere"}, "none"
-        held = informer.beat({}, lease_token="token", polls={})["held"]
-        worker.beat({})
+        self.assignments = self.informer.beat_as_informer([]).assignments
+        self.worker.beat_as_worker(1)
         put_in_force(self.store, in_force(self.store), 1, [], Decisions([], [], {}, first_start=True))
-        self._claimant = Claimant(self.store, worker.id, "build")
-        for assignment in map(Assignment.of, held.values()):
-            Feed(self.store, assignment).report("active")
-        widgets, self.feed = (Feed(self.store, Assignment.of(held[use.id]), "") for use in uses)
-        widgets.begin_list()
-        widgets.add_page([pack(stored(Widget, name, 1, name)) for name in primaries], "1")
-        widgets.end_list("1")
-        widgets.report("synced")
+        self._claimant = Claimant(self.store, self.worker.id, "build")
+        for assignment in self.assignments.values():
+            source = SourceWriter(self.store, assignment)
+            source.set_scopes([""])
+            source.report("active")
+        widgets, self.writer = (ScopeWriter(self.store, self.assignments[ref.id], "") for ref in refs)
+        fill(widgets, [stored(Widget, name, 1, name) for name in primaries])
 
     def claim(self):
-        """A run's session, gateway and view, or None when nothing is due."""
+        """A run's session and view, or None when nothing is due."""
         claim = self._claimant.claim()
         if not isinstance(claim, Claim):
             return None
         session = Session(self.store, claim)
-        gateway = Gateway(session)
-        sources = [Source(use, kind) for use, kind in zip(self.plan.sources, (Widget, self.kind), strict=True)]
-        return session, gateway, View(session, gateway, self.plan, sources, Redactor())
+        reader = CacheReader(self.manager, Gateway(session, qps=0))
+        sources = [SourceView(ref, kind) for ref, kind in zip(self.spec.sources, (Widget, self.kind), strict=True)]
+        return session, View(reader, self.spec, claim.key, sources, Redactor())
 
     def close(self):
-        self.store.redis.close()
+        self.store.close()
+
+
+def fill(writer, objects):
+    """List those objects into a scope, and mark it as synced."""
+    writer.begin_list()
+    writer.add_page([pack(obj) for obj in objects], "1")
+    writer.end_list("1")
+    writer.report("synced")
+
+
+def finish(session, state="ready", *, read_everything=False, **outcome):
+    session.finish(Outcome(state, **outcome), HistoryEntry(1, "returned", 1), read_everything=read_everything)
 
 
 def stored(kind, name, version, uid, labels=None):

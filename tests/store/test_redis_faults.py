@@ -23,7 +23,7 @@ from tests.support.faults import (
     probe_fails,
     probe_passes,
     requests,
-    scope_field,
+    scope,
     serves,
 )
 from tests.support.journal import ConfigMap, config_map
@@ -88,7 +88,7 @@ def resyncs(rig, runs_before):
 def test_after_a_flush_a_run_in_flight_cannot_write_and_its_object_waits_for_it_to_end(rig, client):
     rig.widget("in-flight", value=1, latch="in-flight")
     until(lambda: rig.notes("in-flight"))
-    before, runs = rig.store.state_prefix(), len(rig.notes("steady"))
+    before, runs = rig.store.current_space().state_prefix, len(rig.notes("steady"))
     client.flushall()
     resyncs(rig, runs)
     serves(rig)
@@ -126,8 +126,8 @@ def test_an_old_snapshot_is_discarded_with_or_without_a_restart(rig, server, cli
     old = epoch(rig)
     rig.patch(ConfigMap, how, {"data": {"value": "new"}})
     mirrors(rig, f"reader-{how}", read="new")
-    beats = int(client.hget(f"{rig.store.root}meta", "beats"))
-    until(lambda: int(client.hget(f"{rig.store.root}meta", "beats")) > beats + 4, "the snapshot to grow old")
+    beats = int(client.hget(f"{rig.store.space.root}meta", "beats"))
+    until(lambda: int(client.hget(f"{rig.store.space.root}meta", "beats")) > beats + 4, "the snapshot to grow old")
     runs = len(rig.notes("steady"))
     if how == "restart":
         server.restart()
@@ -137,18 +137,18 @@ def test_an_old_snapshot_is_discarded_with_or_without_a_restart(rig, server, cli
     serves(rig)
     assert epoch(rig) != old
     assert {run["read"] for run in rig.notes(f"reader-{how}")[1:]} == {"new"}
-    until(lambda: not client.keys(f"{rig.store.root}e{old}:*"), "the old state to be deleted")
+    until(lambda: not client.keys(f"{rig.store.space.root}e{old}:*"), "the old state to be deleted")
 
 
 def test_a_full_redis_says_so_and_takes_no_half_of_a_change(rig, client):
-    before, watermark, since = epoch(rig), scope_field(rig, "watermark", WIDGETS), len(rig.proxy.requests)
+    before, watermark, since = epoch(rig), scope(rig, WIDGETS).watermark, len(rig.proxy.requests)
     client.config_set("maxmemory", 1)
     try:
         edit(rig, "steady", value="while Redis was full")
         for port in rig.probes:
             probe_fails(port, "/readyz", "is out of memory; raise its maxmemory")
-        until(lambda: requests(rig, since) or not rig.overview()["processes"], "the leases to end")
-        assert scope_field(rig, "watermark", WIDGETS) == watermark
+        until(lambda: requests(rig, since) or not rig.overview().processes, "the leases to end")
+        assert scope(rig, WIDGETS).watermark == watermark
         assert cached(rig, WIDGETS, "steady")["spec"]["value"] != "while Redis was full"
     finally:
         client.config_set("maxmemory", 0)
@@ -158,8 +158,8 @@ def test_a_full_redis_says_so_and_takes_no_half_of_a_change(rig, client):
 
 
 def test_when_redis_stops_answering_writes_calls_time_out_and_no_watermark_passes_the_change(rig, client):
-    source = keys(rig, f"source:{rig.overview()['controllers']['widgets']['plan'].primary}")[0]
-    before, watermark = epoch(rig), scope_field(rig, "watermark", WIDGETS)
+    source = keys(rig, f"source:{rig.spec('widgets').primary}")[0]
+    before, watermark = epoch(rig), scope(rig, WIDGETS).watermark
     client.execute_command("CLIENT", "PAUSE", 120_000, "WRITE")
     try:
         edit(rig, "steady", value="while Redis was deaf")

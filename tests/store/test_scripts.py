@@ -9,23 +9,17 @@ import pytest
 from operator_app import Kind
 from operator_app.core.errors import Parked
 from operator_app.core.selectors import Selector, parse_selector
-from operator_app.sandbox import RedisServer
-from operator_app.store import garbage, membership, runs, views
+from operator_app.store import garbage, membership, runs, schema, views
+from operator_app.store.claims import UnacknowledgedWrite
 from operator_app.store.decisions import request_run
 from operator_app.store.entries import pack
-from tests.store.staging import CONTROLLER, Stage, stored
+from tests.store.staging import CONTROLLER, Stage, fill, finish, stored
 from tests.support.journal import ConfigMap
 
 Watched = Kind("v1", "ConfigMap", selector="watched")
 KEYS = ("space/a", "space/b")
 GETTER, LISTER = "space/getter", "space/lister"
 ROUNDS, STEPS = 25, 30
-
-
-@pytest.fixture(scope="module")
-def redis_url(tmp_path_factory):
-    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
-        yield server.url
 
 
 @pytest.fixture(autouse=True)
@@ -85,25 +79,25 @@ class Play:
         self.runs = defaultdict(int)
 
     def relist(self):
-        feed = self.stage.feed
-        feed.begin_list()
+        writer = self.stage.writer
+        writer.begin_list()
         yield
         version, delivered = str(self.history.version), len(self.history.events)
         entries = [pack(obj) for key in KEYS if (obj := self.history.manifest(key))]  # As of now, however late.
         for page in (entries[:1], entries[1:]):
             yield
-            feed.add_page(page, version)
+            writer.add_page(page, version)
         yield
-        feed.end_list(version)
+        writer.end_list(version)
         self.delivered = delivered
         yield
-        feed.report("synced")
+        writer.report("synced")
 
     def inform(self):
         if self.listing:
             self.listing = self.listing if next(self.listing, "done") != "done" else None
         elif batch := self.history.events[self.delivered :][: self.chance.randint(1, 3)]:
-            self.stage.feed.ingest(batch, batch[-1][0].head.version)
+            self.stage.writer.ingest(batch, batch[-1][0].head.version)
             self.delivered += len(batch)
 
     def start_relist(self):
@@ -130,18 +124,18 @@ class Play:
         if self.running:
             primary, store = self.chance.choice(sorted(self.running)), self.stage.store
             del self.running[primary]
-            store.redis.zadd(f"{store.state_prefix()}leases", {f"{CONTROLLER}\0{primary}": 0})
-            garbage.tidy(store)
-            record = views.records(store, CONTROLLER, [primary])[primary]
-            assert record["state"] in ("retrying", "queued"), "A crash is followed by another run."
+            store.redis.zadd(schema.LEASES(store.current_space()), {f"{CONTROLLER}\0{primary}": 0})
+            garbage.collect(store)
+            record = views.primaries(store, self.stage.spec, [primary])[primary].record
+            assert record.state in ("retrying", "queued"), "A crash is followed by another run."
             request_run(store, CONTROLLER, primary, "the test, which will not wait for the backoff")
 
-    def run(self, session, gateway, view):
+    def run(self, session, view):
         primary, source = session.claim.key, view.sources[1]
         view.fetch, view.resource = lambda _, key: self.history.manifest(key), lambda _: True
         believed = self.believed[primary] = {}
         try:
-            view.settle_doubts()
+            view.verify_unacknowledged_writes(session.claim.unacknowledged)
             if primary == LISTER:
                 view.select(source, "space", Selector())
             for key in KEYS:
@@ -151,20 +145,18 @@ class Play:
                 self.known_since[primary, key] = since
                 yield
         except Parked:
-            session.finish(
-                None, outcome={"state": "blocked", "parked": True}, history="{}", unsure=gateway.encoded_unsure()
-            )
+            finish(session, "blocked", parked=True)
             return
         while primary in self.writers and self.chance.random() < 0.6:
-            yield from self.write(session, gateway, view, self.chance.choice(KEYS))
-        session.finish(None, outcome={"state": "ready"}, history="{}", reads=[*view.subscriptions])
+            yield from self.write(session, view, self.chance.choice(KEYS))
+        finish(session, read_everything=True)
 
-    def write(self, session, gateway, view, key):
+    def write(self, session, view, key):
         primary, source = session.claim.key, view.sources[1]
         live = source.seen[key]
         verb = self.chance.choice(["put", "put", "delete", "leave"]) if live else "put"
-        gateway.unsure.append([source.use.name, key])
-        session.permit(qps=0, unsure=gateway.encoded_unsure())
+        session.unacknowledged.append(UnacknowledgedWrite(source.ref.name, key))
+        session.permit(qps=0)
         yield
         now = self.history.now(key)
         # An author's delete is guarded by the uid alone.
@@ -175,7 +167,7 @@ class Play:
             if self.believed[primary][key] == now or verb == "delete":
                 self.believed[primary][key] = self.history.now(key)
         yield
-        gateway.unsure.pop()
+        session.unacknowledged.pop()
         if is_conflict:
             view.refresh(source, key)
         elif verb == "delete":
@@ -225,7 +217,7 @@ def test_a_list_that_began_before_a_write_does_not_undo_it(redis_url, verb, step
             play.history.write(key, "put")
         play.come_to_rest()
         request_run(stage.store, CONTROLLER, GETTER, "the test")
-        session, _, view = stage.claim()
+        session, view = stage.claim()
         source = view.sources[1]
         live = view.get(source, key)
         play.listing = play.relist()
@@ -236,10 +228,10 @@ def test_a_list_that_began_before_a_write_does_not_undo_it(redis_url, verb, step
             view.forget(source, live, live.head.version)
         else:
             view.remember(source, play.history.write(key, "put"), live.head.version if live else "")
-        session.finish(None, outcome={"state": "ready", "again": "to look"}, history="{}")
+        finish(session, again="to look")
         while play.listing:
             play.inform()
-        _, _, view = stage.claim()
+        _, view = stage.claim()
         assert state_of(view.get(view.sources[1], key)) == play.history.now(key)
 
 
@@ -251,11 +243,8 @@ def test_a_selector_list_among_ten_thousand_objects_touches_only_those_it_could_
         return stage.store.redis.info("commandstats")["cmdstat_hget"]["calls"]
 
     with closing(Stage(redis_url, ["lister"])) as stage:
-        stage.feed.begin_list()
-        stage.feed.add_page([pack(stored(ConfigMap, f"n{n}", 1, "uid", labels(n))) for n in range(10_000)], "1")
-        stage.feed.end_list("1")
-        stage.feed.report("synced")
-        _, _, view = stage.claim()
+        fill(stage.writer, [stored(ConfigMap, f"n{n}", 1, "uid", labels(n)) for n in range(10_000)])
+        _, view = stage.claim()
         source = view.sources[1]
         for text, count in [("everyone=yes,pair=7", 2), ("rare,everyone", 3), ("hundred in (1,2),!rare", 198)]:
             before = objects_touched()

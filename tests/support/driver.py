@@ -48,19 +48,14 @@ def switch(rig, controller, source, *, enabled):
             (controller, source, enabled),
         )
         database.execute("UPDATE operator_app_installation SET version = version + 1")
-    key = f"{rig.store.state_prefix()}off"
-    until(lambda: rig.store.redis.hexists(key, f"{controller}\0{source}") != enabled, "the switch to take effect")
-
-
-def source_of(rig, controller, kind):
-    return next(use.id for use in rig.overview()["controllers"][controller]["plan"].sources if use.name == kind.name)
+    until(lambda: (source in rig.overview().controllers[controller].off) != enabled, "the switch to take effect")
 
 
 def relist(rig, controller, kind):
-    source = source_of(rig, controller, kind)
-    before = views.counters(rig.store).get(f"relists|{source}")
+    source = rig.source_ref(controller, kind.name).id
+    before = views.counts(rig.store).get("relists", source)
     assert request_relist(rig.store, source)
-    until(lambda: views.counters(rig.store).get(f"relists|{source}") != before, "the relist")
+    until(lambda: views.counts(rig.store).get("relists", source) != before, "the relist")
 
 
 def catch_up(rig, controller, kind):
@@ -72,8 +67,11 @@ def catch_up(rig, controller, kind):
 
 def catch_up_with(rig, controller, kind, obj):
     version = int(obj["metadata"]["resourceVersion"])
-    key, field = f"{rig.store.state_prefix()}source:{source_of(rig, controller, kind)}", f"watermark:{rig.namespace}"
-    until(lambda: int(rig.store.redis.hget(key, field) or 0) >= version, f"the watch of {kind.kind} to catch up")
+
+    def watermark():
+        return int(rig.source(controller, kind.name).stored.scope(rig.namespace).watermark or 0)
+
+    until(lambda: watermark() >= version, f"the watch of {kind.kind} to catch up")
 
 
 class Primary:

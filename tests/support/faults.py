@@ -70,14 +70,14 @@ def serves(rig):
 
 
 def is_idle(rig):
-    controllers = rig.overview()["controllers"].values()
+    controllers = rig.overview().controllers.values()
     busy = ("queued", "running", "retrying", "throttled", "blocked")
-    return controllers and not any(entry["counts"][state] for entry in controllers for state in busy)
+    return controllers and not any(entry.counts[state] for entry in controllers for state in busy)
 
 
 def is_synced(rig):
-    controllers = rig.overview()["controllers"].values()
-    return controllers and not any(entry["blockers"][""] for entry in controllers)
+    controllers = rig.overview().controllers.values()
+    return controllers and not any(entry.blockers() for entry in controllers)
 
 
 def join(rig, *processes):
@@ -86,27 +86,26 @@ def join(rig, *processes):
     return processes[0]
 
 
-def fields(rig, source="ConfigMap", controller="widgets"):
-    return rig.source(controller, source).get("fields", {})
+def stored(rig, source="ConfigMap", controller="widgets"):
+    return rig.source(controller, source).stored
 
 
-def scope_field(rig, field, source="ConfigMap"):
-    return fields(rig, source).get(f"{field}:{rig.namespace}")
+def scope(rig, source="ConfigMap"):
+    return stored(rig, source).scope(rig.namespace)
 
 
 def cached(rig, source, name, controller="widgets"):
-    use = next(use for use in rig.overview()["controllers"][controller]["plan"].sources if use.name == source)
-    return views.cached(rig.store, use, f"{rig.namespace}/{name}")
+    return views.cached(rig.store, rig.source_ref(controller, source), f"{rig.namespace}/{name}")
 
 
 def epoch(rig):
-    return rig.overview().get("epoch")
+    return rig.overview().epoch
 
 
 def keys(rig, part):
     """The names of the keys of the current epoch that start with `part`."""
     try:
-        return rig.store.redis.keys(f"{rig.store.state_prefix()}{part}*")
+        return rig.store.redis.keys(f"{rig.store.current_space().state_prefix}{part}*")
     except StoreError:
         return None
 
@@ -165,9 +164,10 @@ def probe_passes(port, path):
 def decide(rig):
     """Record in SQL, as the admin would, that the Widget `paused` is paused and the bystanders are switched off."""
     code = f"""
+from operator_app.apps import project_manager
 from operator_app.models import Pause, SourceSwitch
 from operator_app.operations.publishing import deciding
-with deciding():
+with deciding(project_manager().store):
     Pause.objects.create(controller="widgets", key="{rig.namespace}/paused")
     SourceSwitch.objects.create(controller="bystanders", source="{WIDGETS}", enabled=False)
 """

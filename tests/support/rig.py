@@ -8,6 +8,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from operator_app.sandbox import Process
 from operator_app.store import views
 from operator_app.store.connection import Store
 from operator_app.store.errors import StoreError
+from operator_app.store.overview import Overview, SourceOverview, read_overview
 from tests.support.journal import Widget
 from tests.support.proxy import FaultProxy
 
@@ -75,6 +77,15 @@ def migrated_database(directory):
     environment = clean_environment() | {"DATABASE_URL": f"sqlite:///{path}", "SECRET_KEY": "for migrating"}
     subprocess.run([sys.executable, "manage.py", "migrate", "-v0"], cwd=ROOT, env=environment, check=True)
     return path
+
+
+def set_fields(stored):
+    """A dataclass as a dict with lists in it, without the fields that are empty."""
+
+    def plain(pairs):
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in pairs if value}
+
+    return asdict(stored, dict_factory=plain)
 
 
 class Rig:
@@ -180,20 +191,25 @@ class Rig:
 
     def overview(self):
         try:
-            return views.overview(self.store)
+            return read_overview(self.store)
         except StoreError:
-            return {"controllers": {}, "sources": {}, "processes": {}}
+            return Overview()
 
     def is_member(self, process):
-        return any(f"-{process.pid}-" in name for name in self.overview()["processes"])
+        return any(f"-{process.pid}-" in name for name in self.overview().processes)
 
     def record(self, controller, name, namespace=None):
-        """What Redis holds of one primary, with its history, or {}."""
+        """The fields of one primary's `Record` that are set, with `now`, `gated` and `history`. {} if it has none."""
         key = f"{self.namespace if namespace is None else namespace}/{name}"
+        spec = self.spec(controller)
         try:
-            return views.records(self.store, controller, [key], detail=True).get(key, {})
+            found = spec and views.primaries(self.store, spec, [key], detail=True).get(key)
         except StoreError:
             return {}
+        if not found:
+            return {}
+        history = [set_fields(entry) for entry in found.history]
+        return set_fields(found.record) | {"now": found.now, "gated": found.gated, "history": history}
 
     def reaches(self, controller, name, state, namespace=None, timeout=PATIENCE):
         def check():
@@ -202,17 +218,26 @@ class Rig:
 
         return until(check, f"{name} to be {state}", timeout)
 
+    def spec(self, controller):
+        """The one that is in force, or None."""
+        entry = self.overview().controllers.get(controller)
+        return entry and entry.spec
+
+    def source_ref(self, controller, name):
+        spec = self.spec(controller)
+        return spec and next((ref for ref in spec.sources if ref.name == name), None)
+
     def source(self, controller, name):
-        """What the overview says of one source, or {}."""
-        overview = self.overview()
-        plan = overview["controllers"].get(controller, {}).get("plan")
-        return next((overview["sources"][use.id] for use in plan.sources if use.name == name), {}) if plan else {}
+        ref = self.source_ref(controller, name)
+        return self.overview().source(ref) if ref else SourceOverview()
 
     def lose_redis_state(self):
         """As a flush would, without harming other tests' keys."""
         client = redis.Redis.from_url(self.env["REDIS_URL"])
         client.eval(
-            "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end", 0, f"{self.store.root}*"
+            "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end",
+            0,
+            f"{self.store.space.root}*",
         )
 
     # The cluster

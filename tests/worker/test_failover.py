@@ -104,4 +104,4 @@ def test_through_term_and_kill_again_and_again_500_edits_converge_and_leave_no_m
     assert [keys(rig, part) for part in ("leases", "queue:", "pending:")] == [[], [], []]
     for widget in rig.list(Widget):
         rig.delete(Widget, widget["metadata"]["name"])
-    until(lambda: not any(keys(rig, part) for part in ("records:", "state:", "history:", "timers:", "reads:")))
+    until(lambda: not any(keys(rig, part) for part in ("records:", "by_state:", "history:", "timers:", "reads:")))

@@ -4,10 +4,10 @@ from tests.support.faults import in_parallel, mirrors
 from tests.support.rig import until
 
 OPERATOR = """
-from operator_app.manager import kube
+from operator_app.apps import project_manager
 
 widgets = Controller("widgets", Widget, owns=[ConfigMap])
-note(None, "before the fork", kinds=kube().kinds("v1"))
+note(None, "before the fork", kinds=project_manager().client.kinds("v1"))
 
 @widgets.reconcile
 def reconcile(widget, ctx):

@@ -49,7 +49,7 @@ def test_objects_that_kill_or_hang_their_process_back_off_and_starve_nobody(rig)
         hazard(rig, name)
     until(lambda: rig.record("hazards", "killer").get("crashes", 0) >= 2, "two crashes")
     record = rig.record("hazards", "killer")
-    assert record["hold"] - record["ended"] >= 1000, "the second wait is 1 to 3 s"
+    assert record["not_before"] - record["ended_at"] >= 1000, "the second wait is 1 to 3 s"
     assert min(gaps([run["time"] for run in rig.notes("killer", "hazard")])) > 8
     assert rig.record("hazards", "greedy")["crashes"] >= 1
     until(lambda: "Timeout (0:00:12)" in worker.output(), "the watchdog to end the frozen process")
@@ -72,8 +72,8 @@ def test_a_threads_worker_goes_on_past_hung_runs_and_fails_its_probes_when_they_
     # With the work gone and the messages lost, nothing but the probe itself calls for another one.
     rig.delete(Widget, "jam")
     until(lambda: not rig.record("widgets", "jam"))
-    beat = rig.overview()["now"]
-    until(lambda: rig.overview()["now"] > beat + 1500)
+    beat = rig.overview().now
+    until(lambda: rig.overview().now > beat + 1500)
     rig.store.redis.delete(*rig.store.redis.keys(f"{rig.namespace}:celery:operator.*"))
     rig.open("unjam")
     probe_passes(port, "/healthz")
@@ -82,4 +82,4 @@ def test_a_threads_worker_goes_on_past_hung_runs_and_fails_its_probes_when_they_
         hazard(rig, f"hanger-{index}")
     probe_fails(port, "/healthz", "runs timed out and still hang")
     serves(rig)
-    until(lambda: any("still hang" in one["problem"] for one in rig.overview()["processes"].values()))
+    until(lambda: any("still hang" in one.problem for one in rig.overview().processes.values()))

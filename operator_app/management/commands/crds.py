@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
+from operator_app.apps import project_manager
 from operator_app.codegen.crds import crd_for, typed_kinds
 from operator_app.codegen.printing import as_yaml
-from operator_app.common import registry
 from operator_app.core.errors import ConfigurationError
 
 
@@ -18,7 +18,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, kinds: list[str], **options: Any) -> str:
         try:
-            typed = typed_kinds(registry.controllers().values())
+            typed = typed_kinds(project_manager().controllers.values())
             if not typed:
                 raise CommandError("No custom Kind has a model to make a CRD from; give one spec=YourModel.")
             for name in kinds:

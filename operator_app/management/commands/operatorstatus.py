@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
+from operator_app.apps import project_manager
 from operator_app.management.reporting import ReportCommand, in_one_sentence, table
 from operator_app.operations import reports
 from operator_app.operations.snapshot import Snapshot
@@ -19,7 +20,7 @@ class Command(ReportCommand):
 
     def handle(self, *args: Any, as_json: bool, check: bool, **options: Any) -> None:
         with in_one_sentence():
-            status = get_status(Snapshot())
+            status = get_status(Snapshot(project_manager()))
         self.show(status, _lines(status), as_json=as_json)
         if check and status.health == "error":
             raise CommandError("The operator's health is error.")

@@ -4,14 +4,14 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
+from operator_app.apps import project_manager
 from operator_app.codegen.printing import as_yaml
 from operator_app.codegen.rbac import Rights, rights_for, roles_for
-from operator_app.common import registry
-from operator_app.conf import settings, split_list
+from operator_app.conf import split_list
 from operator_app.core.controller import Controller, dependencies
 from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.core.kind import Kind
-from operator_app.manager import kube
+from operator_app.manager import Manager
 
 _NAME = r"[a-z0-9](?:[-a-z0-9.]*[a-z0-9])?"
 
@@ -34,13 +34,14 @@ class Command(BaseCommand):
         parser.add_argument("--format", choices=["manifests", "values"], default="manifests", help="values: for Helm")
 
     def handle(self, *args: Any, **options: Any) -> str:
-        controllers = list(registry.controllers().values())
+        manager = project_manager()
+        controllers = list(manager.controllers.values())
         if not controllers:
             raise CommandError("No controller is declared; add an operators.py to an app, or set OPERATOR_MODULES.")
         if not re.fullmatch(_NAME, options["name"]):
             raise CommandError(f"{options['name']!r} cannot name a role; use lower-case letters, digits and '-'.")
         account = _account(options["service_account"])
-        rights = self._rights(controllers, _read_only(controllers, options["read_only"]), options["offline"])
+        rights = self._rights(manager, _read_only(controllers, options["read_only"]), options["offline"])
         for resource in rights.guessed:
             self.stderr.write(
                 f"{resource.kind} is taken to be {resource.plural!r}, {'' if resource.namespaced else 'not '}"
@@ -50,14 +51,15 @@ class Command(BaseCommand):
             return as_yaml([{"rbac": {"rules": rights.rules, "clusterRules": rights.cluster_rules}}])
         return as_yaml(roles_for(rights, options["name"], account))
 
-    def _rights(self, controllers: list[Controller], read_only: set[str], offline: bool) -> Rights:
+    def _rights(self, manager: Manager, read_only: set[str], offline: bool) -> Rights:
+        controllers, namespaces = list(manager.controllers.values()), manager.settings.namespaces
         if not offline:
             try:
-                kube().request("GET", "/api", timeout=3)  # Discovery itself would wait much longer.
-                return rights_for(controllers, settings().namespaces, kube().resource, read_only)
+                manager.client.request("GET", "/api", timeout=3)  # Discovery itself would wait much longer.
+                return rights_for(controllers, namespaces, manager.client.resource, read_only)
             except (ApiError, ConfigurationError) as error:
                 self.stderr.write(f"Going by the declarations alone, as with --offline. {error}")
-        return rights_for(controllers, settings().namespaces, None, read_only)
+        return rights_for(controllers, namespaces, None, read_only)
 
 
 def _account(text: str | None) -> tuple[str, str] | None:

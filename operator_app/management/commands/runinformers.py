@@ -1,8 +1,10 @@
 import signal
+from functools import partial
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
+from operator_app.apps import project_manager
 from operator_app.core.errors import ConfigurationError
 from operator_app.informer.process import Informer
 from operator_app.operations.publishing import publish_from_informer
@@ -16,7 +18,8 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
-            informer = Informer(publish_from_informer)
+            manager = project_manager()
+            informer = Informer(manager, partial(publish_from_informer, manager.store))
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, lambda *_: informer.stop())
             informer.run()

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from operator_app.apps import project_manager
 from operator_app.management.reporting import ReportCommand, in_one_sentence, table
 from operator_app.operations import reports, wording
 from operator_app.operations.objects import get_object
@@ -26,7 +27,7 @@ class Command(ReportCommand):
     def handle(self, *args: Any, controller: str, address: str, as_json: bool, **options: Any) -> None:
         namespace, _, name = address.rpartition("/")
         with in_one_sentence():
-            found = get_object(Snapshot(), controller, namespace or reports.NO_NAMESPACE, name)
+            found = get_object(Snapshot(project_manager()), controller, namespace or reports.NO_NAMESPACE, name)
         self.show(found, _lines(found), as_json=as_json)
 
 

@@ -1,54 +1,74 @@
--- Brings what people decided or pushed from SQL into force (G8, G9).
--- args: epoch, database, from (the version that Redis was seen to have), to, values ({source, key, value}), and in
---   the last step: off, paused, limits (each whole), hold (milliseconds to keep a new epoch's gates shut).
--- Returns 0 when another process got there first.
---- uses epoch values
-local state = hash(META)
-if epoch ~= args.epoch or (state.version or '') ~= args.from or state.database ~= args.database then return 0 end
-call('HSET', META, 'version', args.to)
-for _, pushed in ipairs(args.values) do set_value(pushed[1], pushed[2], pushed[3]) end
+-- Puts what people decided or pushed in SQL into force (G8, G9).
+-- args:
+--   epoch, database, from: the state and the SQL version that the caller saw in Redis      to: the new version
+--   values: {source, key, value or false} for each inbound value that changed
+--   in the last step only: off and paused (every pair), limits (by controller), and delay: for how many
+--   milliseconds from its start a new epoch runs nothing
+-- Returns 1, or 0 when another process got there first.
+local database = require('database')
+local keys = require('keys')
+local queue = require('queue')
+local specs = require('specs')
+local sweeps = require('sweeps')
+local util = require('util')
+local values = require('values')
+
+local db, args = database.open(KEYS[1]), cjson.decode(ARGV[1])
+local meta = util.hash(keys.meta(db))
+if db.epoch ~= args.epoch or (meta.version or '') ~= args.from or meta.database ~= args.database then return 0 end
+redis.call('HSET', keys.meta(db), 'version', args.to)
+for _, pushed in ipairs(args.values) do values.set(db, pushed[1], pushed[2], pushed[3]) end
 if not args.off then return 1 end
 
 -- Returns the fields that were added, changed or removed, each with its new value or false.
-local function replace(name, wanted)
-  local stored, changes = hash(P .. name), {}
+local function replace(key, wanted)
+  local stored, changes = util.hash(key), {}
   for field in pairs(stored) do
     if not wanted[field] then
-      call('HDEL', P .. name, field)
+      redis.call('HDEL', key, field)
       changes[field] = false
     end
   end
   for field, value in pairs(wanted) do
     if stored[field] ~= value then
-      call('HSET', P .. name, field, value)
+      redis.call('HSET', key, field, value)
       changes[field] = value
     end
   end
   return changes
 end
 
-local flipped = replace('off', args.off)
-known_switches[''] = nil
-for field, off in pairs(flipped) do
-  local controller, name = string.match(field, '^(%Z*)%z(.*)$')
-  local plan = plan_of(controller)
-  for _, use in ipairs(plan and plan.sources or {}) do
-    if use.name == name then
-      if off then wake_parked(use.id) else wake_all(plan, {what = 'switched on', source = use.id}) end
+local function as_fields(list)
+  local fields = {}
+  for _, names in ipairs(list) do fields[util.pair(names[1], names[2])] = '1' end
+  return fields
+end
+
+local switched = replace(keys.off(db), as_fields(args.off))
+db.off = nil -- It may have been read before the change.
+for field, off in pairs(switched) do
+  local controller, name = util.split(field)
+  local spec = specs.get(db, controller)
+  for _, ref in ipairs(spec and spec.sources or {}) do
+    if ref.name == name and off then
+      sweeps.wake_parked(db, ref.id)
+    elseif ref.name == name then
+      sweeps.wake_all(db, spec, {what = 'switched on', source = ref.id})
     end
   end
 end
 
-for field, paused in pairs(replace('paused', args.paused)) do
-  local controller, key = string.match(field, '^(%Z*)%z(.*)$')
-  local plan = plan_of(controller)
-  if plan then wake(plan, key, {what = not paused and 'resumed' or nil}) end
+for field, paused in pairs(replace(keys.paused(db), as_fields(args.paused))) do
+  local controller, key = util.split(field)
+  local spec = specs.get(db, controller)
+  if spec then queue.wake(db, spec, key, {what = not paused and 'resumed' or nil}) end
 end
 
-for controller in pairs(replace('limits', args.limits)) do
-  start_sweep({index = 'state:' .. controller .. ':throttled', prefix = '', controller = controller, cause = {retime = true}})
+for controller in pairs(replace(keys.limits(db), args.limits)) do
+  local throttled = keys.by_state(db, controller, 'throttled')
+  sweeps.start(db, {index = throttled, prefix = '', controller = controller, cause = {retime = true}})
 end
 
-call('HSETNX', META, 'opens_at', state.began + args.hold)
-open_gates()
+redis.call('HSETNX', keys.meta(db), 'opens_at', meta.began + args.delay)
+queue.notify_all(db)
 return 1

@@ -1,35 +1,44 @@
 -- Tells the holder of a polled source which fetches to make now, and marks them as under way.
--- args: source, token, type, room, flight_lease. Returns {began, fetches...}.
---- uses epoch values
-if not holds_source() then return fenced() end
-local sid, due = args.source, P .. 'due:' .. args.source
-local reply = {now}
+-- args: source, token, serial, type, limit (how many it can start), lease (of each fetch).
+-- Returns {the time now, then the fetches}.
+local database = require('database')
+local fetches = require('fetches')
+local keys = require('keys')
+local sources = require('sources')
+local targets = require('targets')
+local util = require('util')
 
-if source(sid).refresh then
-  set_source(sid, 'refresh', false)
-  call('ZUNIONSTORE', due, 1, due, 'WEIGHTS', 0) -- Asks for every fetch.
+local STEP, MIN_GAP = 200, 500
+
+local db, args = database.open(KEYS[1]), cjson.decode(ARGV[1])
+sources.require_holder(db, args)
+local id, due = args.source, keys.fetch_due(db, args.source)
+
+if sources.get(db, id).refresh then
+  sources.set(db, id, 'refresh', false)
+  fetches.request_all(db, id)
 end
 -- With a new holder, or once switched on again, only a fetch that begins from now on can sync the source (G1, G8).
-if args.type == 'polling' and not source(sid)['state:'] then
-  set_source(sid, 'state:', 'syncing')
-  set_source(sid, 'since:', now)
-  ask_for(sid, '')
+if args.type == 'polling' and not sources.get_scoped(db, id, '', 'state') then
+  sources.set_scoped(db, id, '', 'state', 'syncing')
+  sources.set(db, id, 'polled_since', db.now)
+  fetches.request(db, id, '')
 end
 
--- A request overtakes a slow fetch, but a stream of requests does not pile fetches up.
+-- A request does not wait for a slow fetch, but a stream of requests starts only one fetch in each MIN_GAP.
 local function may_start(fetch)
-  local began = flight_began(sid, fetch)
-  return not began or (is_asked_for(sid, fetch) and now - began > 500)
+  local began = fetches.under_way(db, id, fetch)
+  return not began or (fetches.is_requested(db, id, fetch) and db.now - began > MIN_GAP)
 end
 
-for _, fetch in ipairs(call('ZRANGEBYSCORE', due, '-inf', now, 'LIMIT', 0, 200)) do
-  if #reply > args.room then break end
-  if fetch ~= '' and count_range(P .. 'readers:' .. sid, 'O' .. fetch .. '\0') == 0 then
-    for _, part in ipairs({'values:', 'fetches:', 'failures:'}) do call('HDEL', P .. part .. sid, fetch) end
-    call('ZREM', due, fetch)
+local reply = {db.now}
+for _, fetch in ipairs(redis.call('ZRANGEBYSCORE', due, '-inf', db.now, 'LIMIT', 0, STEP)) do
+  if #reply > args.limit then break end
+  if fetch ~= '' and util.count_range(keys.readers(db, id), util.pair(targets.ONE .. fetch, '')) == 0 then
+    fetches.forget(db, id, fetch)
   elseif may_start(fetch) then
-    take_off(sid, fetch, args.token, args.flight_lease)
-    call('ZADD', due, now, fetch)
+    fetches.start_fetch(db, id, fetch, args.token, args.lease)
+    redis.call('ZADD', due, db.now, fetch)
     reply[#reply + 1] = fetch
   end
 end

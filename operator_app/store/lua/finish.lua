@@ -1,31 +1,44 @@
 #!lua flags=allow-oom
 -- Ends a run and, to save a round trip, starts the next.
--- args: controller, key, token, results (see lib/writes.lua), outcome (see lib/settle.lua), memo, unsure, history,
---   counters, dropped, claim, and reads: the subscriptions to keep, present only when the run returned.
---- uses epoch claim writes
-record_results()
-local plan, record = plan_of(args.controller), leased_record()
-if record and plan then
-  if args.reads then
-    local kept = {}
-    for _, subscription in ipairs(args.reads) do kept[subscription] = true end
-    keep_only_subscriptions(args.controller, args.key, kept)
-  end
-  record.memo, record.unsure = args.memo, args.unsure
+-- args:
+--   controller, key, token, results: see lib/writes.lua      outcome: see lib/outcomes.lua
+--   memo, unacknowledged: for the record      history: an entry, as JSON      counters: what the process has counted
+--   reads: the subscriptions to keep; without it, all are kept
+--   dropped: the status fields that the CRD's schema drops      claim: see lib/claims.lua
+-- Returns what claim.lua does, if `claim` is given.
+local claims = require('claims')
+local database = require('database')
+local keys = require('keys')
+local outcomes = require('outcomes')
+local records = require('records')
+local sources = require('sources')
+local specs = require('specs')
+local subscriptions = require('subscriptions')
+local util = require('util')
+local writes = require('writes')
+
+local ACTIVITY_KEPT_FOR = 61 * 60000
+
+local db, args = database.open(KEYS[1]), cjson.decode(ARGV[1])
+writes.store_results(db, args, ARGV)
+local spec, record = specs.get(db, args.controller), records.leased(db, args)
+if spec and record then
+  if args.reads then subscriptions.keep_only(db, spec.name, args.key, util.to_set(args.reads)) end
+  record.memo, record.unacknowledged = args.memo, args.unacknowledged
   if args.dropped then
-    set_source(plan.primary, 'dropped', args.dropped)
-    set_source(plan.primary, 'dropped_by', source(plan.primary).definition)
+    sources.set(db, spec.primary, 'dropped', args.dropped)
+    sources.set(db, spec.primary, 'dropped_by', sources.get(db, spec.primary).crd)
   end
-  add_history(args.controller, args.key, args.history)
-  settle(plan, args.key, record, args.outcome)
-  local minute = P .. 'minute:' .. math.floor(now / 60000)
+  records.add_history(db, spec.name, args.key, args.history)
+  outcomes.end_run(db, spec, args.key, record, args.outcome)
+  local activity = keys.activity(db, math.floor(db.now / 60000))
   local failed = args.outcome.failed or args.outcome.state == 'stalled'
-  if call('HINCRBY', minute, args.controller .. (failed and '|errors' or '|runs'), 1) == 1 then
-    call('PEXPIRE', minute, 3660000)
+  if redis.call('HINCRBY', activity, failed and 'failed' or 'succeeded', 1) == 1 then
+    redis.call('PEXPIRE', activity, ACTIVITY_KEPT_FOR)
   end
 else
-  local ghost = P .. 'ghost:' .. args.controller .. ':' .. args.key
-  if call('GET', ghost) == args.token then call('DEL', ghost) end
+  local stale_run = keys.stale_run(db, args.controller, args.key)
+  if redis.call('GET', stale_run) == args.token then redis.call('DEL', stale_run) end
 end
-for field, amount in pairs(args.counters) do call('HINCRBY', P .. 'counters', field, amount) end
-return args.claim and claim(args.claim)
+database.add_counts(db, args.counters)
+return args.claim and claims.claim(db, args.claim)

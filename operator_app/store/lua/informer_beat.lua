@@ -1,83 +1,99 @@
--- An informer's heartbeat (see lib/members.lua), which also shares out the sources.
--- args: also lease_token (a fresh one) and polls (the external sources whose code it has).
--- The reply adds `held`, by source id: {use, namespaces, token, wanted, enabled, undecided, primary, owners, relist},
--- and `failing`: why one of those that hold a gate cannot sync.
---- uses members release
-local reply = beat()
+-- An informer's heartbeat, which also shares the sources out among the informers.
+-- args: see lib/heartbeat.lua, and lease_token (a fresh one), polls (the ids of the polled sources whose code it has).
+-- The reply adds `assignments` (see membership.py) by source id, and `failing` if one of those closes a gate.
+local database = require('database')
+local heartbeat = require('heartbeat')
+local keys = require('keys')
+local members = require('members')
+local scopes = require('scopes')
+local sources = require('sources')
+local specs = require('specs')
+local util = require('util')
+
+local db, args = database.open_any(KEYS[1]), cjson.decode(ARGV[1])
+local reply = heartbeat.beat(db, args)
 if not reply.epoch or not args.cluster then return cjson.encode(reply) end
 
-local declared, total = {}, 0
-for _, plan in ipairs(all_plans()) do
-  for _, use in ipairs(plan.sources) do
-    if use.type ~= 'inbound' then
-      if not declared[use.id] and use.type == 'kind' then total = total + 1 end
-      local entry = declared[use.id] or {use = use, namespaces = table.concat(plan.namespaces, ',')}
-      declared[use.id] = entry
-      if not is_off(plan, use) then
-        entry.enabled = true
-        entry.gated = entry.gated or use.gated
-        entry.owners = use.owned and (entry.owners or '') .. ',' .. plan.name or entry.owners
+-- What all controllers together need of each source, by id. `namespaces` and `owners` are sets.
+local function collect_needs()
+  local needs = {}
+  for _, spec in ipairs(specs.all(db)) do
+    for _, ref in ipairs(spec.sources) do
+      if ref.type ~= 'inbound' then
+        local need = needs[ref.id] or {ref = ref, namespaces = {}, owners = {}}
+        needs[ref.id] = need
+        need.cluster_wide = need.cluster_wide or #spec.namespaces == 0
+        for _, namespace in ipairs(spec.namespaces) do need.namespaces[namespace] = true end
+        need.primary = need.primary or spec.primary == ref.id
+        if not specs.is_off(db, spec, ref) then
+          need.enabled, need.gated = true, need.gated or ref.gated
+          need.owners[spec.name] = ref.owned or nil
+        end
       end
-      entry.primary = entry.primary or plan.primary == use.id or nil
     end
   end
+  return needs
 end
 
-local holding = 0
-for _, sid in ipairs(call('SMEMBERS', P .. 'sources')) do
-  if not declared[sid] then
-    drop_cache(sid)
-    call('DEL', P .. 'source:' .. sid)
-    call('SREM', P .. 'sources', sid)
-  elseif source(sid).holder == args.id and declared[sid].use.type == 'kind' then
+local function fair_share(needs)
+  local kinds, informers = 0, 0
+  for _, need in pairs(needs) do
+    if need.ref.type == 'kind' then kinds = kinds + 1 end
+  end
+  for _, process in pairs(members.all(db)) do
+    if process.role == 'informer' and process.cluster then informers = informers + 1 end
+  end
+  return math.ceil(kinds / informers)
+end
+
+local function acquire(id)
+  redis.call('SADD', keys.sources(db), id)
+  -- What the last holder reported says nothing about this one (G1).
+  sources.each_field(db, id, function(name, scope)
+    if name == 'state' or name == 'error' or name == 'serial' then sources.set_scoped(db, id, scope, name, false) end
+  end)
+  sources.set(db, id, 'holder', args.id)
+  sources.set(db, id, 'token', args.lease_token)
+  sources.set(db, id, 'state', 'syncing')
+end
+
+local function failure_of(id)
+  local failure
+  sources.each_field(db, id, function(name, scope, value)
+    if name == 'state' and value == 'failing' then failure = failure or sources.get_scoped(db, id, scope, 'error') end
+  end)
+  return failure
+end
+
+local needs, polls, holding = collect_needs(), util.to_set(args.polls), 0
+for _, id in ipairs(redis.call('SMEMBERS', keys.sources(db))) do
+  if not needs[id] then
+    scopes.drop_cache(db, id)
+    redis.call('DEL', keys.source(db, id))
+    redis.call('SREM', keys.sources(db), id)
+  elseif sources.get(db, id).holder == args.id and needs[id].ref.type == 'kind' then
     holding = holding + 1
   end
 end
 
-local informers = 0
-for _, process in pairs(members()) do
-  if process.role == 'informer' and process.cluster then informers = informers + 1 end
-end
-local share = math.ceil(total / informers)
-
-local function acquire(sid)
-  call('SADD', P .. 'sources', sid)
-  set_source(sid, 'holder', args.id)
-  set_source(sid, 'token', args.lease_token)
-  -- The flags of the last holder say nothing about this one (G1).
-  set_source(sid, 'state', 'syncing')
-  for field in pairs(hash(P .. 'source:' .. sid)) do
-    if string.find(field, '^state:') or string.find(field, '^error') or string.find(field, '^serial:') then
-      set_source(sid, field, false)
-    end
-  end
-end
-
-local function failure_of(sid)
-  for field, state in pairs(source(sid)) do
-    local suffix = state == 'failing' and string.match(field, '^state(.*)$')
-    if suffix then return source(sid)['error' .. suffix] end
-  end
-end
-
-reply.held = {}
-for sid, entry in pairs(declared) do
-  local is_kind = entry.use.type == 'kind'
-  if is_kind and source(sid).holder == args.id and holding > share then
-    release_source(sid)
+local share = fair_share(needs)
+reply.assignments = {}
+for id, need in pairs(needs) do
+  local source, is_kind = sources.get(db, id), need.ref.type == 'kind'
+  if is_kind and source.holder == args.id and holding > share then
+    sources.release(db, id)
     holding = holding - 1
-  elseif not source(sid).holder and (is_kind and holding < share or args.polls[sid]) then
-    acquire(sid)
+  elseif not source.holder and (is_kind and holding < share or polls[id]) then
+    acquire(id)
     holding = holding + (is_kind and 1 or 0)
   end
-  if source(sid).holder == args.id then
-    entry.token, entry.relist = source(sid).token, source(sid).relist
+  if source.holder == args.id then
+    need.token, need.relist, need.wanted = source.token, source.relist, sources.is_wanted(db, id)
     -- Until the switches are back from SQL, a source that is off would look wanted.
-    entry.undecided = not opens_at()
-    entry.wanted = is_wanted(sid)
-    reply.held[sid] = entry
-    local failure = is_kind and entry.gated and failure_of(sid)
-    if failure then reply.failing = 'The source ' .. entry.use.name .. ' is failing: ' .. failure end
+    need.undecided = not db.opens_at
+    reply.assignments[id] = need
+    local failure = is_kind and need.gated and failure_of(id)
+    if failure then reply.failing = 'The source ' .. need.ref.name .. ' is failing: ' .. failure end
   end
 end
 return cjson.encode(reply)

@@ -1,28 +1,39 @@
 -- Applies a batch of watch events. Cache, wake-ups and watermark move together, or not at all (G4).
--- args: source, token, scope, watermark. ARGV: a key, a head and a body per event; no body means deleted.
---- uses epoch cache
-if not holds_source() then return fenced() end
-local sid, scope = args.source, args.scope
-local any_tombstones = call('EXISTS', tombstones_key(sid, scope)) == 1
+-- args: source, token, serial, scope, watermark.
+-- The rest of ARGV holds a key, a head and a body for each event. An empty body means deleted.
+local cache = require('cache')
+local database = require('database')
+local head = require('head')
+local objects = require('objects')
+local sources = require('sources')
+local tombstones = require('tombstones')
+local versions = require('versions')
+
+local db, args = database.open(KEYS[1]), cjson.decode(ARGV[1])
+sources.require_holder(db, args)
+local id, scope = args.source, args.scope
+local any_tombstones = tombstones.any(db, id, scope)
 
 for i = 2, #ARGV, 3 do
   local key, head_text, body = ARGV[i], ARGV[i + 1], ARGV[i + 2]
-  local old, new, deleted = head_of(sid, key), cjson.decode(head_text), body == ''
-  local tombstone = any_tombstones and tombstone_of(sid, scope, key)
-  if is_buried(tombstone, new) then
-    if deleted and (tombstone[UID] == new[UID] or tombstone[RV] == new[RV]) then
-      call('HDEL', tombstones_key(sid, scope), key)
-    elseif not deleted and newer(new[RV], tombstone[RV]) then
+  local old, new, deleted = objects.head(db, id, key), head.decode(head_text), body == ''
+  local tombstone = any_tombstones and tombstones.get(db, id, scope, key)
+  if tombstones.hides(tombstone, new) then
+    if deleted and (tombstone.uid == new.uid or tombstone.version == new.version) then
+      tombstones.delete(db, id, scope, key)
+    elseif not deleted and versions.newer(new.version, tombstone.version) then
       -- Someone changed it just before a run deleted it.
-      wake_dependents(sid, key, new, nil, describe(sid, key, new, new))
+      cache.wake_dependents(db, id, key, new, nil, cache.cause(db, id, key, new, new))
     end
   else
-    if tombstone then call('HDEL', tombstones_key(sid, scope), key) end
+    if tombstone then tombstones.delete(db, id, scope, key) end
     if deleted then
-      if old and not (is_decimal(new[RV]) and newer(old[RV], new[RV])) then remove(sid, key, old) end
-    elseif not old or newer(new[RV], old[RV]) then
-      put(sid, key, old, new, head_text, body)
+      local is_outdated = old and versions.is_decimal(new.version) and versions.newer(old.version, new.version)
+      if old and not is_outdated then cache.remove(db, id, key, old) end
+    elseif not old or versions.newer(new.version, old.version) then
+      cache.put(db, id, key, old, new, head_text, body)
     end
   end
 end
-call('HSET', P .. 'source:' .. sid, 'watermark:' .. scope, args.watermark, 'contact', now)
+sources.set_scoped(db, id, scope, 'watermark', args.watermark)
+sources.set(db, id, 'contact', db.now)

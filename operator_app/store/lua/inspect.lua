@@ -1,28 +1,37 @@
 #!lua flags=no-writes
--- The records of some primaries, for people to read. args: controller, keys, and detail for their history,
--- subscriptions and children too. Returns one JSON text per key, or '' where there is no record.
---- uses epoch showing
-local MOST = 200
-local plan, reply = plan_of(args.controller), {}
-for index, key in ipairs(args.keys) do
-  local record = plan and load(plan.name, key)
-  if record then
-    local head = head_of(plan.primary, key)
-    record.memo, record.token = nil, nil
-    record.now, record.gated = now, is_gated(plan, record)
-    record.annotated = head and head[PAUSED] or nil
-    record.deleting = head and head[DELETING] or nil
-    if args.detail then
-      record.history = call('LRANGE', P .. 'history:' .. plan.name .. ':' .. key, 0, -1)
-      record.reads = range(P .. 'reads:' .. plan.name, key .. '\0', nil, MOST)
-      record.children = {}
-      for _, use in ipairs(plan.sources) do
-        if use.owned then
-          record.children[use.name] = range(P .. 'children:' .. use.id, plan.name .. '\0' .. key .. '\0', nil, MOST)
-        end
-      end
+-- Describes some primaries, for people. args: controller, keys, detail (adds history, reads and children).
+-- Returns for each key a PrimaryState (see views.py) as JSON, or '' where there is no record.
+local database = require('database')
+local gate = require('gate')
+local keys = require('keys')
+local objects = require('objects')
+local records = require('records')
+local specs = require('specs')
+local subscriptions = require('subscriptions')
+
+local MAX_SHOWN = 200
+
+local db, args = database.open(KEYS[1]), cjson.decode(ARGV[1])
+local spec = specs.get(db, args.controller)
+
+local function describe(key, record)
+  local head = objects.primary_head(db, spec, key)
+  record.memo, record.token, record.unacknowledged = nil, nil, nil
+  local state = {record = record, now = db.now, gated = gate.blocks(db, spec, record), annotated = head and head.paused}
+  if args.detail then
+    state.history = redis.call('LRANGE', keys.history(db, spec.name, key), 0, -1)
+    state.reads = subscriptions.of(db, spec.name, key, MAX_SHOWN)
+    state.children = {}
+    for _, ref in ipairs(spec.sources) do
+      if ref.owned then state.children[ref.name] = objects.children(db, spec, key, ref.id, nil, MAX_SHOWN) end
     end
   end
-  reply[index] = record and cjson.encode(record) or ''
+  return cjson.encode(state)
+end
+
+local reply = {}
+for index, key in ipairs(args.keys) do
+  local record = spec and records.load(db, spec.name, key)
+  reply[index] = record and describe(key, record) or ''
 end
 return reply

@@ -1,54 +1,73 @@
 #!lua flags=no-writes
--- Everything about the operator that does not grow with the number of objects, for people to read.
---- uses epoch showing
-local reply = {
-  now = now, epoch = epoch, opens_at = opens_at() or nil, database = call('HGET', META, 'database') or nil,
-  controllers = {}, sources = {}, processes = {}, running = {}, sweeps = call('HLEN', P .. 'sweeps'),
-}
+-- Describes all that does not grow with the number of objects, for people. No arguments.
+-- Returns an Overview (see overview.py) as JSON.
+local bucket = require('bucket')
+local database = require('database')
+local gate = require('gate')
+local keys = require('keys')
+local records = require('records')
+local sources = require('sources')
+local specs = require('specs')
+local states = require('states')
+local util = require('util')
 
-for id, text in pairs(hash(P .. 'processes')) do
-  if is_alive(id) then reply.processes[id] = text end
-end
+local db = database.open(KEYS[1])
 
-for _, lease in ipairs(call('ZRANGE', P .. 'leases', 0, -1)) do
-  local record = load(string.match(lease, '^(%Z*)%z(.*)$'))
-  if record and record.worker then reply.running[record.worker] = (reply.running[record.worker] or 0) + 1 end
-end
-
-local function describe_source(use)
-  local sid = use.id
-  local failure = call('HRANDFIELD', P .. 'failures:' .. sid, 1, 'WITHVALUES')[2]
+local function describe_source(ref)
+  local id = ref.id
+  local failure = redis.call('HRANDFIELD', keys.fetch_failures(db, id), 1, 'WITHVALUES')[2]
   return {
-    fields = source(sid), held = is_held(sid) and true or false, wanted = is_wanted(sid),
-    objects = call('HLEN', P .. (use.type == 'kind' and 'heads:' or 'values:') .. sid),
-    failure = failure and cjson.decode(failure).message, slow = call('GET', P .. 'slow:' .. sid) or nil,
+    fields = sources.get(db, id), held = sources.is_held(db, id), wanted = sources.is_wanted(db, id),
+    objects = redis.call('HLEN', ref.type == 'kind' and keys.heads(db, id) or keys.values(db, id)),
+    fetch_error = failure and cjson.decode(failure).message,
+    slow_fetch = redis.call('GET', keys.slow_fetch(db, id)) or nil,
   }
 end
 
-for _, plan in ipairs(all_plans()) do
-  local entry = {
-    plan = call('HGET', P .. 'plans', plan.name), rate_limit = bucket_of(plan), counts = {}, off = {},
-    blockers = {}, gated = {}, depth = 0,
-    next_due = tonumber(call('ZRANGE', P .. 'timers:' .. plan.name, 0, 0, 'WITHSCORES')[2]),
-  }
-  for _, state in ipairs(STATES) do entry.counts[state] = call('ZCARD', P .. 'state:' .. plan.name .. ':' .. state) end
-  for _, use in ipairs(plan.sources) do
-    reply.sources[use.id] = reply.sources[use.id] or describe_source(use)
-    entry.off[use.name] = is_off(plan, use)
-  end
-  local scopes = #plan.namespaces > 0 and {'', unpack(plan.namespaces)} or {''}
-  for _, scope in ipairs(scopes) do
-    entry.blockers[scope] = blockers(plan, scope)
-    entry.gated[scope] = 0
-    for _, queue in ipairs({'leaving', 'live', 'background'}) do
-      local key = queue_key(plan.name, scope, queue)
-      local size = call('ZCARD', key)
-      local since = tonumber(call('ZRANGE', key, 0, 0, 'WITHSCORES')[2])
+local function add_queues(entry, spec, scope)
+  for _, name in ipairs({'leaving', 'live', 'background'}) do
+    local queue = keys.queue(db, spec.name, scope, name)
+    local size, queued_at = redis.call('ZCARD', queue), util.lowest_score(queue)
+    if size > 0 then
       entry.depth = entry.depth + size
-      if size > 0 and is_shut(plan, scope, queue) then entry.gated[scope] = entry.gated[scope] + size end
-      if since then entry.oldest = math.min(entry.oldest or since, since) end
+      entry.oldest_queued_at = math.min(entry.oldest_queued_at or queued_at, queued_at)
+      if not gate.admits(db, spec, scope, name) then entry.gated = entry.gated + size end
     end
   end
-  reply.controllers[plan.name] = entry
+end
+
+-- `off` and `synced` are sets.
+local function describe_controller(spec)
+  local entry = {
+    spec = redis.call('HGET', keys.specs(db), spec.name), rate_limit = bucket.limit(db, spec),
+    counts = {}, off = {}, synced = {}, blockers = {}, gated = 0, depth = 0,
+  }
+  for _, state in ipairs(states) do entry.counts[state] = redis.call('ZCARD', keys.by_state(db, spec.name, state)) end
+  for _, ref in ipairs(spec.sources) do
+    entry.off[ref.name] = specs.is_off(db, spec, ref) or nil
+    entry.synced[ref.id] = sources.readiness(db, ref.id, spec.namespaces, '') == 'synced' or nil
+  end
+  for _, scope in ipairs({'', unpack(spec.namespaces)}) do
+    entry.blockers[scope] = gate.blockers(db, spec, scope)
+    add_queues(entry, spec, scope)
+  end
+  return entry
+end
+
+local reply = {
+  now = db.now, epoch = db.epoch, is_restored = db.opens_at ~= nil, is_open = gate.is_open(db),
+  waiting_for_format = db.waiting_for, database = redis.call('HGET', keys.meta(db), 'database') or nil,
+  sweeps = redis.call('HLEN', keys.sweeps(db)), controllers = {}, sources = {}, processes = {}, running = {},
+}
+for id, text in pairs(util.hash(keys.processes(db))) do
+  if database.is_alive(db, id) then reply.processes[id] = text end
+end
+for _, lease in ipairs(redis.call('ZRANGE', keys.leases(db), 0, -1)) do
+  local record = records.load(db, util.split(lease))
+  if record and record.worker then reply.running[record.worker] = (reply.running[record.worker] or 0) + 1 end
+end
+for _, spec in ipairs(specs.all(db)) do
+  reply.controllers[spec.name] = describe_controller(spec)
+  for _, ref in ipairs(spec.sources) do reply.sources[ref.id] = reply.sources[ref.id] or describe_source(ref) end
 end
 return cjson.encode(reply)

@@ -1,44 +1,65 @@
 -- Reads an external source for a run, and only data whose fetch began after `fresh_after` (G2).
--- args: controller, key, token, results, source, type, fresh_after, every, flight_lease, and entry: a key, or none for all
--- Returns {'off'}, {'parked'}, {'wait'} for a fetch that another makes, {'fetch', began} when the run has to make one,
+-- args: controller, key, token, results (see lib/writes.lua), source, type, fresh_after, every, fetch_lease,
+--   and entry: the key to read, or none for all
+-- Returns {'off'}, {'parked'}, {'wait'} for another's fetch, {'fetch', began} when the run has to fetch,
 -- {'failed', subscription, message}, or {'ok', subscription, keys and values}.
---- uses reading values
-local target = args.entry and 'O' .. args.entry or 'A'
+local database = require('database')
+local fetches = require('fetches')
+local keys = require('keys')
+local records = require('records')
+local sources = require('sources')
+local specs = require('specs')
+local subscriptions = require('subscriptions')
+local targets = require('targets')
+local values = require('values')
+local writes = require('writes')
 
-local function wait_or_fetch(fetch, fresh_after)
-  if now <= fresh_after or (flight_began(sid, fetch) or -1) > fresh_after then return {'wait'} end
-  call('ZADD', P .. 'due:' .. sid, 'NX', now, fetch)
-  return {'fetch', take_off(sid, fetch, args.token, args.flight_lease)}
+local db, args = database.open(KEYS[1]), cjson.decode(ARGV[1])
+writes.store_results(db, args, ARGV)
+local spec, record = records.require_lease(db, args)
+local id, entry = args.source, args.entry
+local target = entry and targets.ONE .. entry or targets.ALL
+
+local function subscribe()
+  return subscriptions.add(db, spec.name, args.key, id, target)
 end
 
-if args.type ~= 'inbound' and not use_of(plan, sid) then return {'off'} end
+local function wait_or_fetch(fetch, fresh_after)
+  if db.now <= fresh_after or (fetches.under_way(db, id, fetch) or -1) > fresh_after then return {'wait'} end
+  redis.call('ZADD', keys.fetch_due(db, id), 'NX', db.now, fetch)
+  fetches.start_fetch(db, id, fetch, args.token, args.fetch_lease)
+  return {'fetch', db.now}
+end
+
+if args.type ~= 'inbound' and not specs.enabled_ref(db, spec, id) then return {'off'} end
 
 if args.type == 'polling' then
-  if not readiness(sid, {}, '') then return park() end
-  if fetched_from(sid, '') <= args.fresh_after then
-    return is_asked_for(sid, '') and {'wait'} or wait_or_fetch('', args.fresh_after)
+  if not sources.readiness(db, id, {}, '') then
+    records.park(db, spec.name, args.key, record, id, 'sync')
+    return {'parked'}
+  end
+  if fetches.stored_began(db, id, '') <= args.fresh_after then
+    return fetches.is_requested(db, id, '') and {'wait'} or wait_or_fetch('', args.fresh_after)
   end
 elseif args.type == 'each' then
-  -- No gate vouches for this cache, so while nobody polls it a value is good for one period.
-  local fresh_after = math.max(args.fresh_after, is_held(sid) and 0 or record.started - args.every)
-  local failure = failure_of(sid, args.entry)
-  if failure or fetched_from(sid, args.entry) <= fresh_after then
-    -- A key without a reader is dropped, which must not happen between this fetch and the read after it.
-    local subscription = subscribed('readers', target)
-    if not (failure and failure.began > fresh_after and failure.retry_at > now) then
-      return wait_or_fetch(args.entry, fresh_after)
+  -- This source closes no gate, so while no informer polls it, a value is good for only one period.
+  local fresh_after = math.max(args.fresh_after, sources.is_held(db, id) and 0 or record.started_at - args.every)
+  local failure = fetches.failure(db, id, entry)
+  if failure or fetches.stored_began(db, id, entry) <= fresh_after then
+    -- A key with no reader is dropped, which must not happen between this fetch and the read after it.
+    local subscription = subscribe()
+    if not (failure and failure.began > fresh_after and failure.retry_at > db.now) then
+      return wait_or_fetch(entry, fresh_after)
     end
-    failure.told = true
-    set_failure(sid, args.entry, failure)
+    failure.seen = true
+    fetches.set_failure(db, id, entry, failure)
     return {'failed', subscription, failure.message}
   end
 end
 
--- The run reads the newest value now, so an earlier change of it, as by the fetch above, is no reason to run again.
-call('HDEL', P .. 'pending:' .. args.token, sid .. '\0' .. target)
+-- The run reads the newest value now, so an earlier change of it, as by its own fetch, is no reason to run again.
+redis.call('HDEL', keys.pending(db, args.token), values.change_id(id, target))
 
-if args.entry then
-  local value = call('HGET', P .. 'values:' .. sid, args.entry)
-  return {'ok', subscribed('readers', target), value and {args.entry, value} or {}}
-end
-return {'ok', subscribed('readers', target), call('HGETALL', P .. 'values:' .. sid)}
+if not entry then return {'ok', subscribe(), redis.call('HGETALL', keys.values(db, id))} end
+local value = redis.call('HGET', keys.values(db, id), entry)
+return {'ok', subscribe(), value and {entry, value} or {}}

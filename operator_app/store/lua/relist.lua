@@ -1,75 +1,96 @@
--- Replaces one scope of a cache from a list, in bounded steps, waking on every difference (G4).
--- The scope's flag is down from the first step to the last, so no run sees half of it (G1).
--- args: source, token, scope, step, and by step:
+-- Replaces one scope of a cache from a list, in bounded steps, and wakes on every difference (G4).
+-- The scope is not synced from the first step to the last, so no run sees half of it (G1).
+-- args: source, token, serial, scope, and one `step`:
 --   begin: before the list is requested
---   page:  version (the list's); ARGV: a key, a head and a body per object
---   prune: version, after; drops what the list did not show, and returns where to go on, or nothing at the end
---- uses epoch cache
-if not holds_source() then return fenced() end
-local sid, scope = args.source, args.scope
-local listed, written, tombstones = listed_key(sid, scope), written_key(sid, scope), tombstones_key(sid, scope)
-local prefix = scope == '' and '' or scope .. '/'
-local PRUNE_STEP = 300
+--   page:  with the list's `version`; the rest of ARGV holds a key, a head and a body per object
+--   end:   with `version` and `after`; removes what the list did not show. Returns the next `after`, or nothing.
+local cache = require('cache')
+local database = require('database')
+local head = require('head')
+local keys = require('keys')
+local objects = require('objects')
+local sources = require('sources')
+local specs = require('specs')
+local sweeps = require('sweeps')
+local tombstones = require('tombstones')
+local util = require('util')
+local versions = require('versions')
 
--- A list may lower a version, as after a restore of etcd, but not that of a write made since it began.
-local function is_ahead(key, head)
-  return call('SISMEMBER', written, key) == 1 and newer(head[RV], args.version)
+local STEP = 300
+
+local db, args = database.open(KEYS[1]), cjson.decode(ARGV[1])
+sources.require_holder(db, args)
+local id, scope = args.source, args.scope
+local listed, written = keys.listed(db, id, scope), keys.written(db, id, scope)
+
+-- A list may lower a version, as after a restore of etcd, but must not undo a write that was made since it began.
+local function is_written_since(key, object)
+  return redis.call('SISMEMBER', written, key) == 1 and versions.newer(object.version, args.version)
 end
 
-if args.step == 'begin' then
-  call('UNLINK', listed, written, tombstones)
-  set_source(sid, 'listing:' .. scope, '0')
-  set_source(sid, 'watermark:' .. scope, false)
-  if source(sid)['state:' .. scope] ~= 'failing' then set_source(sid, 'state:' .. scope, 'syncing') end
-  return
+local function begin()
+  redis.call('UNLINK', listed, written, keys.tombstones(db, id, scope))
+  sources.set_scoped(db, id, scope, 'listing', '0')
+  sources.set_scoped(db, id, scope, 'watermark', false)
+  if sources.get_scoped(db, id, scope, 'state') ~= 'failing' then
+    sources.set_scoped(db, id, scope, 'state', 'syncing')
+  end
 end
 
-set_source(sid, 'listing:' .. scope, args.version)
-set_source(sid, 'contact', now)
-
-if args.step == 'page' then
-  local any_tombstones = call('EXISTS', tombstones) == 1
+local function add_page()
+  local any_tombstones = tombstones.any(db, id, scope)
   for i = 2, #ARGV, 3 do
     local key, head_text, body = ARGV[i], ARGV[i + 1], ARGV[i + 2]
-    local old, new = head_of(sid, key), cjson.decode(head_text)
-    call('SADD', listed, key)
-    if not (any_tombstones and is_buried(tombstone_of(sid, scope, key), new)) and not (old and is_ahead(key, old)) then
-      -- A CRD's new defaults appear at the same version, so the bodies have the last word.
-      if not old or old[RV] ~= new[RV] or call('HGET', P .. 'bodies:' .. sid, key) ~= body then
-        call('HDEL', tombstones, key)
-        put(sid, key, old, new, head_text, body, nil, not old or nil)
-      end
+    local old, new = objects.head(db, id, key), head.decode(head_text)
+    redis.call('SADD', listed, key)
+    local is_outdated = (any_tombstones and tombstones.hides(tombstones.get(db, id, scope, key), new))
+      or (old and is_written_since(key, old))
+    -- Bodies are compared too, because a CRD's new defaults appear with no new version.
+    if not is_outdated and (not old or old.version ~= new.version or objects.body(db, id, key) ~= body) then
+      tombstones.delete(db, id, scope, key)
+      cache.put(db, id, key, old, new, head_text, body, nil, not old or nil)
     end
   end
-  return
 end
 
-local keys = range(P .. 'keys:' .. sid, prefix, args.after, PRUNE_STEP)
-for _, key in ipairs(keys) do
-  if call('SISMEMBER', listed, key) == 0 then
-    local old = head_of(sid, key)
-    if not is_ahead(key, old) then remove(sid, key, old) end
+local function remove_unlisted()
+  local cached = util.range(keys.cached(db, id), scope == '' and '' or scope .. '/', args.after, STEP)
+  for _, key in ipairs(cached) do
+    if redis.call('SISMEMBER', listed, key) == 0 then
+      local old = objects.head(db, id, key)
+      if not is_written_since(key, old) then cache.remove(db, id, key, old) end
+    end
   end
+  return #cached == STEP and cached[#cached] or nil
 end
-if #keys == PRUNE_STEP then return keys[#keys] end
 
-for key, text in pairs(hash(tombstones)) do
-  -- No event will come for an object that was gone before the list.
-  if call('SISMEMBER', listed, key) == 0 and not newer(cjson.decode(text)[RV], args.version) then
-    call('HDEL', tombstones, key)
+-- Status fields that the schema dropped are tried again once the CRD has changed, or if we cannot tell whether it has.
+local function retry_dropped_fields()
+  local source = sources.get(db, id)
+  if not source.dropped or (source.crd and source.crd == source.dropped_by) then return end
+  sources.set(db, id, 'dropped', false)
+  sources.set(db, id, 'schema', db.now)
+  for _, spec in ipairs(source.crd and source.dropped_by and specs.all(db) or {}) do
+    if spec.primary == id and spec.status then sweeps.wake_all(db, spec, {what = 'definition changed', source = id}) end
   end
 end
-call('UNLINK', listed, written)
-set_source(sid, 'listing:' .. scope, false)
-set_source(sid, 'watermark:' .. scope, args.version ~= '0' and args.version)
 
--- What a schema dropped from a status is tried again once the CRD has changed, or may have for all we can see.
-local definition, dropped_by = source(sid).definition, source(sid).dropped_by
-if source(sid).dropped and not (definition and definition == dropped_by) then
-  set_source(sid, 'dropped', false)
-  set_source(sid, 'schema', now)
-  for _, plan in ipairs(definition and dropped_by and all_plans() or {}) do
-    if plan.primary == sid and plan.status then wake_all(plan, {what = 'definition changed', source = sid}) end
+local function finish()
+  for key, text in pairs(util.hash(keys.tombstones(db, id, scope))) do
+    -- No event will come for an object that was gone before the list.
+    if redis.call('SISMEMBER', listed, key) == 0 and not versions.newer(cjson.decode(text).version, args.version) then
+      tombstones.delete(db, id, scope, key)
+    end
   end
+  redis.call('UNLINK', listed, written)
+  sources.set_scoped(db, id, scope, 'listing', false)
+  sources.set_scoped(db, id, scope, 'watermark', args.version ~= '0' and args.version)
+  retry_dropped_fields()
+  database.count(db, 'relists', id)
 end
-count('relists', sid)
+
+if args.step == 'begin' then return begin() end
+sources.set_scoped(db, id, scope, 'listing', args.version)
+sources.set(db, id, 'contact', db.now)
+if args.step == 'page' then return add_page() end
+return remove_unlisted() or finish()

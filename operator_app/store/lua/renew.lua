@@ -1,10 +1,16 @@
 #!lua flags=allow-oom
--- Extends a run's lease. args: controller, key, token, epoch, lease. Returns 1, or 0 when it is lost.
--- A run from before Redis lost its state leaves a ghost, which keeps the object's next run away until it ends (G9).
---- uses epoch records
-if leased_record() then
-  call('ZADD', P .. 'leases', now + args.lease, args.controller .. '\0' .. args.key)
+-- Extends a run's lease (G3). args: controller, key, token, epoch, lease. Returns 1, or 0 when it is lost.
+local database = require('database')
+local keys = require('keys')
+local records = require('records')
+
+local db, args = database.open(KEYS[1]), cjson.decode(ARGV[1])
+if records.leased(db, args) then
+  records.extend_lease(db, args.controller, args.key, args.lease)
   return 1
 end
-if args.epoch ~= epoch then call('SET', P .. 'ghost:' .. args.controller .. ':' .. args.key, args.token, 'PX', args.lease) end
+-- This run is from before Redis lost its state. The primary's next run has to wait until it has ended (G9).
+if args.epoch ~= db.epoch then
+  redis.call('SET', keys.stale_run(db, args.controller, args.key), args.token, 'PX', args.lease)
+end
 return 0

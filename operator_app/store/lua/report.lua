@@ -1,42 +1,50 @@
 -- The holder of a source says how it stands, and whoever waits for that is woken.
--- args: source, token, and any of:
---   resource: what discovery found, as JSON, or '' for not served; with it, namespaced
---   state, error: of `scope`, or of the whole source when there is no scope
---   fields: other fields to set    strays: {controller, key} of finalized primaries outside the selector
--- A scope is syncing, synced or failing. A source is syncing, failing, absent, idle, or active: up to its scopes.
--- Returns the source's fields. The state 'idle' drops the cache, and is refused while the source is wanted.
---- uses epoch wake release
-if not holds_source() then return fenced() end
-local sid = args.source
+-- args: source, token, serial, and any of:
+--   state, error: of `scope`, or of the whole source when there is no scope (sources.py lists the states)
+--   resource: what discovery found, as JSON, or '' when the kind is not served
+--   fields: other fields of the source to set, or with false to remove
+--   strays: {controller, key} of each primary that has our finalizer but is outside the selector
+-- Returns the source's fields as JSON. The state 'idle' drops the cache, and is ignored while the source is wanted.
+local database = require('database')
+local objects = require('objects')
+local queue = require('queue')
+local scopes = require('scopes')
+local sources = require('sources')
+local specs = require('specs')
+local sweeps = require('sweeps')
+local targets = require('targets')
+
+local db, args = database.open(KEYS[1]), cjson.decode(ARGV[1])
+sources.require_holder(db, args)
+local id, scope, state = args.source, args.scope, args.state
 
 if args.resource then
-  local before = source(sid).resource
-  set_source(sid, 'resource', args.resource)
-  set_source(sid, 'namespaced', args.namespaced and '1')
+  local before = sources.get(db, id).resource
+  sources.set(db, id, 'resource', args.resource)
   if before and (before == '') ~= (args.resource == '') then
-    wake_subscribers('askers:' .. sid, '', sid, {what = args.resource == '' and 'no longer served' or 'now served', source = sid})
+    local cause = {what = args.resource == '' and 'no longer served' or 'now served', source = id}
+    sweeps.wake_subscribers(db, id, targets.SERVED, cause)
   end
 end
 
-for field, value in pairs(args.fields or {}) do set_source(sid, field, value) end
+for field, value in pairs(args.fields or {}) do sources.set(db, id, field, value) end
 
 for _, stray in ipairs(args.strays or {}) do
-  local plan = plan_of(stray[1])
-  if plan and plan.primary == sid and not head_of(sid, stray[2]) then
-    wake(plan, stray[2], {what = 'left the selector', left = true})
+  local spec, key = specs.get(db, stray[1]), stray[2]
+  if spec and spec.primary == id and not objects.head(db, id, key) then
+    queue.wake(db, spec, key, {what = 'left the selector', left_selector = true})
   end
 end
 
-if args.state and not (args.state == 'idle' and is_wanted(sid)) then
-  local suffix = args.scope and ':' .. args.scope or ''
-  local changed = source(sid)['state' .. suffix] ~= args.state
-  if args.state == 'idle' then drop_cache(sid) end
-  set_source(sid, 'state' .. suffix, args.state)
-  set_source(sid, 'error' .. suffix, args.error)
-  if args.state ~= 'failing' then set_source(sid, 'contact', now) end
-  if changed and args.state ~= 'syncing' and args.state ~= 'failing' then
-    wake_parked(sid, args.state == 'active' or args.state == 'idle')
-    open_gates()
+if state and not (state == 'idle' and sources.is_wanted(db, id)) then
+  local changed = sources.get_scoped(db, id, scope, 'state') ~= state
+  if state == 'idle' then scopes.drop_cache(db, id) end
+  sources.set_scoped(db, id, scope, 'state', state)
+  sources.set_scoped(db, id, scope, 'error', args.error)
+  if state ~= 'failing' then sources.set(db, id, 'contact', db.now) end
+  if changed and state ~= 'syncing' and state ~= 'failing' then
+    sweeps.wake_parked(db, id, state == 'active' or state == 'idle')
+    queue.notify_all(db)
   end
 end
-return cjson.encode(source(sid))
+return cjson.encode(sources.get(db, id))

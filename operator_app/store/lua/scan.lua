@@ -1,27 +1,43 @@
 #!lua flags=no-writes
--- One bounded step through some indexes at once, so that a member that moves between them is seen exactly once.
--- args: indexes, prefix, after, search (in lower case), limit, and to split the queued primaries: controller, gated.
--- Returns for each index {the last member looked at, or '' at its end, then the matches}.
---- uses epoch showing
-local MOST_MEMBERS, SMALLEST_STEP = 1500, 50
-local plan, reply, sizes, total = args.controller and plan_of(args.controller), {}, {}, 1
-for position, index in ipairs(args.indexes) do
-  sizes[position] = count_range(P .. index, args.prefix)
+-- One bounded step through several indexes at once, so that a key that moves between them is seen exactly once.
+-- args: prefix, after, search (in lower case), limit, and either source, for its cached objects, or controller and
+--   states, for its primaries. `gated` keeps only those queued primaries that the gate does, or does not, hold back.
+-- Returns for each index {the last key looked at, or '' at its end, then the matches}.
+local database = require('database')
+local gate = require('gate')
+local keys = require('keys')
+local records = require('records')
+local specs = require('specs')
+local util = require('util')
+
+local MAX_MEMBERS, MIN_STEP = 1500, 50
+
+local db, args = database.open(KEYS[1]), cjson.decode(ARGV[1])
+local spec, states = args.controller and specs.get(db, args.controller), args.states or {}
+
+local indexes, sizes, total = {args.source and keys.cached(db, args.source)}, {}, 1
+for position, state in ipairs(states) do indexes[position] = keys.by_state(db, args.controller, state) end
+for position, index in ipairs(indexes) do
+  sizes[position] = util.count_range(index, args.prefix)
   total = total + sizes[position]
 end
-for position, index in ipairs(args.indexes) do
+
+local function is_match(key, state)
+  if not string.find(string.lower(key), args.search, 1, true) then return false end
+  if not spec or state ~= 'queued' or args.gated == nil then return true end
+  return gate.blocks(db, spec, records.load(db, spec.name, key)) == args.gated
+end
+
+local reply = {}
+for position, index in ipairs(indexes) do
   -- A share by size lets all indexes get about equally far.
-  local step = math.max(SMALLEST_STEP, math.ceil(MOST_MEMBERS * sizes[position] / total))
+  local step = math.max(MIN_STEP, math.ceil(MAX_MEMBERS * sizes[position] / total))
   if args.search == '' and args.gated == nil then step = math.min(step, args.limit) end
-  local members, found = range(P .. index, args.prefix, args.after, step), {''}
-  local is_split = plan and args.gated ~= nil and index == 'state:' .. plan.name .. ':queued'
-  for at, member in ipairs(members) do
-    if string.find(string.lower(member), args.search, 1, true)
-        and not (is_split and is_gated(plan, load(plan.name, member)) ~= args.gated) then
-      found[#found + 1] = member
-    end
+  local found = {''}
+  for at, key in ipairs(util.range(index, args.prefix, args.after, step)) do
+    if is_match(key, states[position]) then found[#found + 1] = key end
     if at == step or #found > args.limit then
-      found[1] = member
+      found[1] = key
       break
     end
   end

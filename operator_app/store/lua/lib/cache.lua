@@ -1,135 +1,121 @@
--- The cache of one source. It holds the newest version that anyone has seen, whether from the watch or from the
--- response to a write (G6), and every step from one version to the next wakes those who depend on it (G4).
---- uses wake labels
+-- Changes a source's cache, and in the same step wakes whoever depends on the change (G4).
+-- The cache holds the newest version that anyone has seen, from the watch or from the response to a write (G6).
+-- `old` and `new` are decoded heads; one of them is missing when an object is added or deleted.
+local database = require('database')
+local keys = require('keys')
+local labels = require('labels')
+local objects = require('objects')
+local queue = require('queue')
+local specs = require('specs')
+local subscriptions = require('subscriptions')
+local sweeps = require('sweeps')
+local targets = require('targets')
+local util = require('util')
 
--- resourceVersions are integers of any size, so they are never turned into numbers.
-local function is_decimal(version) return string.find(version, '^%d+$') ~= nil end
+local M = {}
 
-local function newer(a, b)
-  if not (is_decimal(a) and is_decimal(b)) then return a ~= b end
-  if #a ~= #b then return #a > #b end
-  return a > b
+local ORPHANED_SECONDS = 30 * 86400
+
+-- Names one step of an object from a version ('' before it existed) to the next (nil once it is gone).
+function M.change_id(id, key, old_version, new_version)
+  return id .. '\0' .. key .. '\0' .. old_version .. '\0' .. (new_version or 'gone')
 end
 
-local has_readers = memoized(function(sid) return call('EXISTS', P .. 'readers:' .. sid) == 1 end)
-
-local function transition_id(sid, key, old_version, new_version)
-  return sid .. '\0' .. key .. '\0' .. old_version .. '\0' .. new_version
-end
-
-local function wake_list_readers(sid, key, old, new, cause, transition)
-  local index = 'readers:' .. sid
-  if count_range(P .. index, 'L') == 0 then return end
-  local labels = {[''] = true}
-  for label in string.gmatch((old and old[LABELS] or '') .. (new and new[LABELS] or ''), '[^,]+') do
-    labels[label] = true
+-- `writer` is given when a run of ours made the change. Otherwise the object's last field manager is named.
+function M.cause(db, id, key, old, new, writer)
+  local manager = new and new.manager or nil
+  local controller = manager and string.match(manager, '^operator%-app/(.*)')
+  if not writer and (manager == '' or controller and specs.get(db, controller)) then
+    -- An object with no managedFields names nobody, and whoever only removes a field leaves no trace.
+    -- So a change counts as ours only while a run is writing that object.
+    writer, manager = redis.call('GET', keys.writing(db, id, key)), nil
   end
-  for namespace in pairs({[''] = true, [namespace_of(key)] = true}) do
-    for label in pairs(labels) do
-      local prefix = list_prefix(namespace, label)
-      local member = range(P .. index, prefix, nil, 1)[1]
+  return {
+    what = not new and 'deleted' or old and old.uid == new.uid and 'changed' or 'added',
+    source = id, key = key, writer = writer or (manager ~= '' and manager or nil), by_operator = writer and true or nil,
+  }
+end
+
+local function wake_as_primary(db, spec, key, old, new, cause, change_id)
+  local own = {what = cause.what, source = cause.source, key = key, writer = cause.writer}
+  if not new then
+    own.gone, own.left_selector = true, spec.selective and objects.is_finalized_by(old, spec) or nil
+    return queue.wake(db, spec, key, own)
+  end
+  if old and old.uid == new.uid then
+    if spec.status and old.shape == new.shape then return database.count(db, 'filtered', 'status') end
+    own.urgent = (new.deleting and not old.deleting) or (old.spec ~= new.spec and not cause.by_operator) or nil
+  end
+  own.background = cause.background
+  queue.wake(db, spec, key, own, change_id)
+end
+
+local function wake_owner(db, id, owner, cause, change_id)
+  local controller, primary = util.split(owner)
+  local spec = controller and specs.get(db, controller)
+  local ref = spec and specs.enabled_ref(db, spec, id)
+  if ref and ref.owned then queue.wake(db, spec, primary, cause, change_id) end
+end
+
+local function wake_list_readers(db, id, key, old, new, cause, change_id)
+  local index = keys.readers(db, id)
+  if util.count_range(index, targets.LIST) == 0 then return end
+  local all_labels = {[''] = true}
+  for label in string.gmatch((old and old.labels or '') .. (new and new.labels or ''), '[^,]+') do
+    all_labels[label] = true
+  end
+  for namespace in pairs({[''] = true, [util.namespace_of(key)] = true}) do
+    for label in pairs(all_labels) do
+      local prefix = subscriptions.list_prefix(namespace, label)
+      local member = util.range(index, prefix, nil, 1)[1]
       while member do
-        local target = string.match(member, '^%Z*')
+        local target = util.split(member)
         local selector = cjson.decode(string.sub(target, #prefix + 1))
-        if (old and matches(selector, old[LABELS])) or (new and matches(selector, new[LABELS])) then
-          wake_subscribers(index, target, sid, cause, transition)
+        if (old and labels.matches(selector, old.labels)) or (new and labels.matches(selector, new.labels)) then
+          sweeps.wake_subscribers(db, id, target, cause, change_id)
         end
-        member = range(P .. index, prefix, target .. '\1', 1)[1]
+        -- Skips the other readers of this selector.
+        member = util.range(index, prefix, target .. '\1', 1)[1]
       end
     end
   end
 end
 
-local function wake_as_primary(plan, key, old, new, cause, transition)
-  local own = {what = cause.what, source = cause.source, key = key, writer = cause.writer}
-  if not new then
-    own.gone, own.left = true, plan.selective and is_finalized_by(old, plan) or nil
-    return wake(plan, key, own)
-  end
-  if old and old[UID] == new[UID] then
-    if plan.status and old[SHAPE] == new[SHAPE] then return count('filtered', 'status') end
-    own.urgent = (new[DELETING] and not old[DELETING]) or (old[SPEC] ~= new[SPEC] and not cause.inside) or nil
-  end
-  own.background = cause.background
-  wake(plan, key, own, transition)
+local function has_readers(db, id)
+  db.has_readers = db.has_readers or {}
+  if db.has_readers[id] == nil then db.has_readers[id] = redis.call('EXISTS', keys.readers(db, id)) == 1 end
+  return db.has_readers[id]
 end
 
-local function wake_dependents(sid, key, old, new, cause)
-  local transition = transition_id(sid, key, old and old[RV] or '', new and new[RV] or 'gone')
-  for _, plan in ipairs(all_plans()) do
-    if plan.primary == sid then wake_as_primary(plan, key, old, new, cause, transition) end
+-- Wakes the object itself where it is a primary, its owner, and its readers.
+function M.wake_dependents(db, id, key, old, new, cause)
+  local change_id = M.change_id(id, key, old and old.version or '', new and new.version)
+  for _, spec in ipairs(specs.all(db)) do
+    if spec.primary == id and specs.watches(spec, key) then
+      wake_as_primary(db, spec, key, old, new, cause, change_id)
+    end
   end
-  for owner in pairs({[old and old[OWNER] or ''] = true, [new and new[OWNER] or ''] = true}) do
-    local controller, primary = string.match(owner, '^(%Z*)%z(.*)$')
-    local plan = controller and plan_of(controller)
-    local use = plan and use_of(plan, sid)
-    if use and use.owned then wake(plan, primary, cause, transition) end
-  end
-  if has_readers(sid) then
-    wake_subscribers('readers:' .. sid, 'O' .. key, sid, cause, transition)
-    wake_list_readers(sid, key, old, new, cause, transition)
+  if old then wake_owner(db, id, old.owner, cause, change_id) end
+  if new and not (old and old.owner == new.owner) then wake_owner(db, id, new.owner, cause, change_id) end
+  if has_readers(db, id) then
+    sweeps.wake_subscribers(db, id, targets.ONE .. key, cause, change_id)
+    wake_list_readers(db, id, key, old, new, cause, change_id)
   end
 end
 
-local function index_object(sid, key, head, command)
-  local function change(index, member)
-    if command == 'ZADD' then call(command, index, 0, member) else call(command, index, member) end
-  end
-  change(P .. 'keys:' .. sid, key)
-  if head[OWNER] ~= '' then change(P .. 'children:' .. sid, head[OWNER] .. '\0' .. key) end
-  for label in string.gmatch(head[LABELS], '[^,]+') do change(P .. 'labels:' .. sid, label .. '\0' .. key) end
+-- `background` puts the wake-ups behind live changes.
+function M.put(db, id, key, old, new, head_text, body, writer, background)
+  -- The garbage collector removes the only sign of --cascade=orphan within moments, often before a run can look.
+  if new.orphaning then redis.call('SET', keys.orphaned(db, new.uid), 1, 'EX', ORPHANED_SECONDS) end
+  objects.store(db, id, key, old, new, head_text, body)
+  local cause = M.cause(db, id, key, old, new, writer)
+  cause.background = background
+  M.wake_dependents(db, id, key, old, new, cause)
 end
 
--- Who made a change. A primary of ours is written "<controller> <key>"; anyone else, as their field manager.
-local function describe(sid, key, old, new, writer, background)
-  local manager = new and new[MANAGER] or nil
-  local controller = manager and string.match(manager, '^operator%-app/(.*)')
-  if not writer and (manager == '' or controller and plan_of(controller)) then
-    -- An object with no managedFields names nobody, and whoever only removes a field leaves no trace.
-    -- So a change counts as ours only while a run is writing.
-    writer, manager = call('GET', P .. 'writing:' .. sid .. ':' .. key), nil
-  end
-  return {
-    what = not new and 'deleted' or old and old[UID] == new[UID] and 'changed' or 'added',
-    source = sid, key = key, writer = writer or (manager ~= '' and manager or nil),
-    inside = writer and true or nil, background = background,
-  }
+function M.remove(db, id, key, old, writer)
+  objects.delete(db, id, key, old)
+  M.wake_dependents(db, id, key, old, nil, M.cause(db, id, key, old, nil, writer))
 end
 
-local ORPHANING, MONTH = MANAGER + 1, 30 * 86400
-
-local function put(sid, key, old, new, head_text, body, writer, background)
-  -- The garbage collector wipes the only sign of --cascade=orphan within moments, often before a run can look.
-  if new[ORPHANING] then call('SET', P .. 'orphaned:' .. new[UID], 1, 'EX', MONTH) end
-  call('HSET', P .. 'heads:' .. sid, key, head_text)
-  call('HSET', P .. 'bodies:' .. sid, key, body)
-  if not old or old[OWNER] ~= new[OWNER] or old[LABELS] ~= new[LABELS] then
-    if old then index_object(sid, key, old, 'ZREM') end
-    index_object(sid, key, new, 'ZADD')
-  end
-  wake_dependents(sid, key, old, new, describe(sid, key, old, new, writer, background))
-end
-
-local function remove(sid, key, old, writer)
-  call('HDEL', P .. 'heads:' .. sid, key)
-  call('HDEL', P .. 'bodies:' .. sid, key)
-  index_object(sid, key, old, 'ZREM')
-  wake_dependents(sid, key, old, nil, describe(sid, key, old, nil, writer))
-end
-
--- A tombstone {version, uid} stands for an object that a run removed, until the watch has said so too.
--- It has no uid when the object only left the selector, since that object may come back.
-local function tombstones_key(sid, scope) return P .. 'tombstones:' .. sid .. ':' .. scope end
-
-local function tombstone_of(sid, scope, key)
-  local text = call('HGET', tombstones_key(sid, scope), key)
-  return text and cjson.decode(text)
-end
-
-local function is_buried(tombstone, head)
-  return tombstone and (tombstone[UID] == head[UID] or not newer(head[RV], tombstone[RV]))
-end
-
--- While a scope is listed: the keys that the list has shown, and those that runs have written meanwhile.
-local function listed_key(sid, scope) return P .. 'listed:' .. sid .. ':' .. scope end
-local function written_key(sid, scope) return P .. 'written:' .. sid .. ':' .. scope end
+return M

@@ -1,6 +1,7 @@
--- Selectors are lists of {key, operator, values}. Labels are one string: ",app=web,tier=db,".
+-- A selector is a list of {key, operator, values}. An object's labels are one string: ",app=web,tier=db,".
+local M = {}
 
-local function matches(selector, labels)
+function M.matches(selector, labels)
   for _, requirement in ipairs(selector) do
     local key, operator, found = requirement[1], requirement[2], false
     if operator == 'exists' or operator == 'absent' then
@@ -14,5 +15,4 @@ local function matches(selector, labels)
   return true
 end
 
--- A list's subscription is filed under one label that it requires, so a change looks at few selectors.
-local function list_prefix(namespace, label) return 'L' .. namespace .. '\1' .. label .. '\1' end
+return M

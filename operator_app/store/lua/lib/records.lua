@@ -1,97 +1,97 @@
--- One record per primary: its state, bucket, failures and lease. Indexes of it are kept in step here.
---- uses gate
+-- One record per primary (records.py declares its fields). The indexes of records are kept in step here.
+local database = require('database')
+local keys = require('keys')
+local specs = require('specs')
+local subscriptions = require('subscriptions')
+local util = require('util')
 
-local HISTORY_LENGTH = 20
+local M = {}
 
--- The places in a head, the summary stored beside each cached object (see entries.py).
-local RV, UID, SHAPE, SPEC, OWNER, LABELS, DELETING, PAUSED, FINALIZERS, MANAGER = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+local MAX_HISTORY = 20
 
-local function head_of(sid, key)
-  local text = call('HGET', P .. 'heads:' .. sid, key)
-  return text and cjson.decode(text), text
-end
-
-local function is_finalized_by(head, plan)
-  return string.find(head[FINALIZERS], ',' .. plan.name .. ',', 1, true) ~= nil
-end
-
-local function load(controller, key)
-  local packed = call('HGET', P .. 'records:' .. controller, key)
+function M.load(db, controller, key)
+  local packed = redis.call('HGET', keys.records(db, controller), key)
   return packed and cmsgpack.unpack(packed)
 end
 
-local function save(controller, key, record, state)
+-- With no `state`, it keeps the one that it has.
+function M.save(db, controller, key, record, state)
   if state and state ~= record.state then
-    local states = P .. 'state:' .. controller .. ':'
-    if record.state then call('ZREM', states .. record.state, key) end
-    call('ZADD', states .. state, 0, key)
+    if record.state then redis.call('ZREM', keys.by_state(db, controller, record.state), key) end
+    redis.call('ZADD', keys.by_state(db, controller, state), 0, key)
     record.state = state
   end
-  call('HSET', P .. 'records:' .. controller, key, cmsgpack.pack(record))
+  redis.call('HSET', keys.records(db, controller), key, cmsgpack.pack(record))
 end
 
-local function queue_key(controller, scope, queue) return P .. 'queue:' .. controller .. ':' .. scope .. ':' .. queue end
-
-local function unschedule(controller, key, record)
-  if record.queue then call('ZREM', queue_key(controller, record.scope, record.queue), key) end
-  if record.due then call('ZREM', P .. 'timers:' .. controller, key) end
-  record.queue, record.scope, record.due, record.timer = nil, nil, nil, nil
+function M.unschedule(db, controller, key, record)
+  if record.queue then redis.call('ZREM', keys.queue(db, controller, record.scope, record.queue), key) end
+  if record.due_at then redis.call('ZREM', keys.timers(db, controller), key) end
+  record.queue, record.scope, record.due_at, record.timer = nil, nil, nil, nil
 end
 
-local function set_timer(controller, key, record, due, reason)
-  unschedule(controller, key, record)
-  record.due, record.timer = math.ceil(due), reason
-  call('ZADD', P .. 'timers:' .. controller, record.due, key)
+function M.set_timer(db, controller, key, record, due_at, reason)
+  M.unschedule(db, controller, key, record)
+  record.due_at, record.timer = math.ceil(due_at), reason
+  redis.call('ZADD', keys.timers(db, controller), record.due_at, key)
 end
 
-local function add_history(controller, key, entry)
-  local history = P .. 'history:' .. controller .. ':' .. key
-  if call('LPUSH', history, entry) > HISTORY_LENGTH then call('LTRIM', history, 0, HISTORY_LENGTH - 1) end
+-- `entry` is a HistoryEntry as JSON.
+function M.add_history(db, controller, key, entry)
+  local history = keys.history(db, controller, key)
+  if redis.call('LPUSH', history, entry) > MAX_HISTORY then redis.call('LTRIM', history, 0, MAX_HISTORY - 1) end
 end
 
--- A subscription is "<index>\0<target>", where the index is readers:<source> or askers:<source>.
-local function subscribe(controller, key, index, target)
-  call('ZADD', P .. index, 0, target .. '\0' .. controller .. '\0' .. key)
-  call('ZADD', P .. 'reads:' .. controller, 0, key .. '\0' .. index .. '\0' .. target)
+function M.unpark(db, controller, key, record)
+  if record.parked_on then
+    local primary = util.pair(controller, key)
+    redis.call('ZREM', keys.parked(db, record.parked_on), util.pair('sync', primary), util.pair('discovery', primary))
+  end
+  record.parked_on = nil
 end
 
-local function keep_only_subscriptions(controller, key, kept)
-  local reads = P .. 'reads:' .. controller
-  for _, member in ipairs(range(reads, key .. '\0')) do
-    local subscription = string.sub(member, #key + 2)
-    if not kept[subscription] then
-      local index, target = string.match(subscription, '^(%Z*)%z(.*)$')
-      call('ZREM', P .. index, target .. '\0' .. controller .. '\0' .. key)
-      call('ZREM', reads, member)
-    end
+-- The primary waits for a source's 'sync' or 'discovery'.
+function M.park(db, controller, key, record, id, awaited)
+  M.unpark(db, controller, key, record)
+  record.parked_on = id
+  redis.call('ZADD', keys.parked(db, id), 0, util.pair(awaited, util.pair(controller, key)))
+  M.save(db, controller, key, record)
+end
+
+function M.last_ended(db, controller)
+  return tonumber(redis.call('HGET', keys.last_ended(db), controller))
+end
+
+function M.delete(db, controller, key, record)
+  M.unschedule(db, controller, key, record)
+  M.unpark(db, controller, key, record)
+  subscriptions.keep_only(db, controller, key, {})
+  if record.state then redis.call('ZREM', keys.by_state(db, controller, record.state), key) end
+  redis.call('HDEL', keys.records(db, controller), key)
+  redis.call('DEL', keys.history(db, controller, key))
+  -- A new object of the same name must not act on data that was polled before this one's last run (G2).
+  if record.ended_at and record.ended_at > (M.last_ended(db, controller) or 0) then
+    redis.call('HSET', keys.last_ended(db), controller, record.ended_at)
   end
 end
 
-local function unpark(controller, key, record)
-  if record.parked then
-    local primary = '\0' .. controller .. '\0' .. key
-    call('ZREM', P .. 'parked:' .. record.parked, 'sync' .. primary, 'discovery' .. primary)
-  end
-  record.parked = nil
+-- run: {controller, key, token}. Returns its record, or nil once it has lost its lease (G3).
+function M.leased(db, run)
+  local record = M.load(db, run.controller, run.key)
+  if not record or record.token ~= run.token then return nil end
+  local expiry = tonumber(redis.call('ZSCORE', keys.leases(db), util.pair(run.controller, run.key)))
+  return expiry and expiry > db.now and record or nil
 end
 
-local function forget(controller, key, record)
-  unschedule(controller, key, record)
-  unpark(controller, key, record)
-  keep_only_subscriptions(controller, key, {})
-  if record.state then call('ZREM', P .. 'state:' .. controller .. ':' .. record.state, key) end
-  call('HDEL', P .. 'records:' .. controller, key)
-  call('DEL', P .. 'history:' .. controller .. ':' .. key)
-  -- A namesake must not act on data that was polled before this object's last run (G2).
-  if record.ended and record.ended > (tonumber(call('HGET', P .. 'forgotten', controller)) or 0) then
-    call('HSET', P .. 'forgotten', controller, record.ended)
-  end
+-- Returns the run's spec and record, or ends the script.
+function M.require_lease(db, run)
+  local spec, record = specs.get(db, run.controller), M.leased(db, run)
+  if not (spec and record) then database.fence() end
+  return spec, record
 end
 
--- The record of the run named in the arguments, if that run still holds its lease (G3).
-local function leased_record()
-  local record = load(args.controller, args.key)
-  if not record or record.token ~= args.token then return nil end
-  local expiry = tonumber(call('ZSCORE', P .. 'leases', args.controller .. '\0' .. args.key))
-  return expiry and expiry > now and record or nil
+function M.extend_lease(db, controller, key, milliseconds)
+  redis.call('ZADD', keys.leases(db), db.now + milliseconds, util.pair(controller, key))
 end
+
+return M

@@ -1,49 +1,43 @@
--- The values of an external source. Keys are stored as JSON text, so they hold no separator of ours.
--- A fetch is named by its key, or by '' when it is of the whole source.
---- uses wake
+-- The values of an external source. Keys are stored as JSON text, so they cannot hold any separator of ours.
+local keys = require('keys')
+local sweeps = require('sweeps')
+local targets = require('targets')
+local util = require('util')
 
-local function wake_value_readers(sid, target, cause)
-  wake_subscribers('readers:' .. sid, target, sid, cause, sid .. '\0' .. target)
+local M = {}
+
+-- All changes to one target share a change id, which lets a run that reads the newest value remove them at once.
+function M.change_id(id, target)
+  return util.pair(id, target)
 end
 
--- Readers of the whole source are woken once, however many keys one script changes.
-local woke_listers = {}
+function M.wake_readers(db, id, target, cause)
+  sweeps.wake_subscribers(db, id, target, cause, M.change_id(id, target))
+end
 
-local function set_value(sid, key, value)
-  local values = P .. 'values:' .. sid
-  local old = call('HGET', values, key)
+-- A false value removes the key.
+function M.set(db, id, key, value)
+  local values = keys.values(db, id)
+  local old = redis.call('HGET', values, key)
   if old == value then return end
-  if value then call('HSET', values, key, value) else call('HDEL', values, key) end
-  local cause = {what = not value and 'deleted' or old and 'changed' or 'added', source = sid, key = cjson.decode(key)}
-  wake_value_readers(sid, 'O' .. key, cause)
-  if not woke_listers[sid] then wake_value_readers(sid, 'A', cause) end
-  woke_listers[sid] = true
+  if value then redis.call('HSET', values, key, value) else redis.call('HDEL', values, key) end
+  local cause = {what = not value and 'deleted' or old and 'changed' or 'added', source = id, key = cjson.decode(key)}
+  M.wake_readers(db, id, targets.ONE .. key, cause)
+  -- Readers of the whole source are woken once, however many keys one script changes.
+  db.woke_all_readers = db.woke_all_readers or {}
+  if not db.woke_all_readers[id] then M.wake_readers(db, id, targets.ALL, cause) end
+  db.woke_all_readers[id] = true
 end
 
--- When the fetch whose result is stored began.
-local function fetched_from(sid, fetch) return tonumber(call('HGET', P .. 'fetches:' .. sid, fetch)) or -1 end
-
--- {began, count, message, retry_at, told} of a fetch that failed last time. `told`: some run has heard of it.
-local function failure_of(sid, fetch)
-  local text = call('HGET', P .. 'failures:' .. sid, fetch)
-  return text and cjson.decode(text)
+-- `wanted` holds every value by key.
+function M.replace_all(db, id, wanted)
+  local stored = util.hash(keys.values(db, id))
+  for key in pairs(stored) do
+    if not wanted[key] then M.set(db, id, key, false) end
+  end
+  for key, value in pairs(wanted) do
+    if stored[key] ~= value then M.set(db, id, key, value) end
+  end
 end
 
-local function set_failure(sid, fetch, failure) call('HSET', P .. 'failures:' .. sid, fetch, cjson.encode(failure)) end
-
--- A due time of 0 asks the holder for a fetch that begins from now on, so one that is under way does not answer it.
-local function ask_for(sid, fetch) call('ZADD', P .. 'due:' .. sid, 0, fetch) end
-
-local function is_asked_for(sid, fetch) return call('ZSCORE', P .. 'due:' .. sid, fetch) == '0' end
-
--- Holds "<began> <token>" of the newest fetch under way. It expires unless its process keeps it up.
-local function flight_key(sid, fetch) return P .. 'flight:' .. sid .. ':' .. fetch end
-
-local function flight_began(sid, fetch)
-  return tonumber(string.match(call('GET', flight_key(sid, fetch)) or '', '^%d+'))
-end
-
-local function take_off(sid, fetch, token, lease)
-  call('SET', flight_key(sid, fetch), now .. ' ' .. token, 'PX', lease)
-  return now
-end
+return M

@@ -1,58 +1,82 @@
--- Puts what a run learned from the API server into the cache, ahead of the watch (G6), and strikes the
--- transitions that the run itself made from its pending wake-ups (G5).
--- args.results: {source, scope, key, base, uid, version, outside}; each takes a head and a body from ARGV.
---   base: the version that the write replaced ('' for a create), present only if the write is provably its own
---   uid, version: the object that is gone, as last seen, when there is no head
+-- Puts what a run learned from the API server into the cache, ahead of the watch (G6), and removes the wake-ups
+-- that its own writes caused (G5). Every script that a run calls takes these `results` along:
+--   source, key: the object
+--   base: the version that the write replaced ('' for a create), given only if the write is provably the run's own
 --   outside: the object no longer matches the selector
---- uses cache
+--   uid, version: as last seen, for an object that is gone
+local cache = require('cache')
+local database = require('database')
+local head = require('head')
+local keys = require('keys')
+local objects = require('objects')
+local sources = require('sources')
+local tombstones = require('tombstones')
+local versions = require('versions')
 
-local function write_through(result, head_text, body)
-  local sid, scope, key = result.source, result.scope, result.key
-  local state = source(sid)
-  local listing = state['listing:' .. scope]
-  local covered = listing or state['watermark:' .. scope]
-  if not covered then return end
-  local writer = result.base and args.controller .. ' ' .. args.key
-  local old = head_of(sid, key)
-  if head_text == '' then
-    if old and old[UID] == result.uid then
-      call('HSET', tombstones_key(sid, scope), key, cjson.encode({old[RV], old[UID]}))
-      remove(sid, key, old, writer)
-    elseif listing and is_decimal(result.version) and not (old and newer(old[RV], result.version)) then
-      -- The page that holds it may be yet to come.
-      local tombstone = tombstone_of(sid, scope, key)
-      if not (tombstone and newer(tombstone[RV], result.version)) then
-        call('HSET', tombstones_key(sid, scope), key, cjson.encode({result.version, result.uid}))
-      end
-      if old then remove(sid, key, old, writer) end
+local M = {}
+
+-- How a run is named as the writer of a change. records.py reads this form.
+function M.writer_name(run)
+  return run.controller .. ' ' .. run.key
+end
+
+local function store_absence(db, result, scope, writer)
+  local id, key = result.source, result.key
+  local old = objects.head(db, id, key)
+  if old and old.uid == result.uid then
+    tombstones.set(db, id, scope, key, old.version, old.uid)
+    cache.remove(db, id, key, old, writer)
+  elseif sources.get_scoped(db, id, scope, 'listing') and versions.is_decimal(result.version)
+      and not (old and versions.newer(old.version, result.version)) then
+    -- A list is under way, and the page that still holds the object may be yet to come.
+    local tombstone = tombstones.get(db, id, scope, key)
+    if not (tombstone and versions.newer(tombstone.version, result.version)) then
+      tombstones.set(db, id, scope, key, result.version, result.uid)
     end
-    return
+    if old then cache.remove(db, id, key, old, writer) end
   end
-  local new = cjson.decode(head_text)
-  if not is_decimal(new[RV]) or not newer(new[RV], covered) or (old and not newer(new[RV], old[RV])) then return end
-  if is_buried(tombstone_of(sid, scope, key), new) then return end
+end
+
+local function store_object(db, result, scope, writer, new, head_text, body)
+  local id, key = result.source, result.key
+  local old = objects.head(db, id, key)
+  if old and not versions.newer(new.version, old.version) then return end
+  if tombstones.hides(tombstones.get(db, id, scope, key), new) then return end
   if result.outside then
     if old then
-      call('HSET', tombstones_key(sid, scope), key, cjson.encode({new[RV]}))
-      remove(sid, key, old, writer)
+      tombstones.set(db, id, scope, key, new.version)
+      cache.remove(db, id, key, old, writer)
     end
     return
   end
-  call('HDEL', tombstones_key(sid, scope), key)
-  if listing then call('SADD', written_key(sid, scope), key) end
-  put(sid, key, old, new, head_text, body, writer)
+  tombstones.delete(db, id, scope, key)
+  if sources.get_scoped(db, id, scope, 'listing') then redis.call('SADD', keys.written(db, id, scope), key) end
+  cache.put(db, id, key, old, new, head_text, body, writer)
 end
 
-local function record_results()
-  for index, result in ipairs(args.results or {}) do
-    local head_text = ARGV[2 * index]
-    write_through(result, head_text, ARGV[2 * index + 1])
-    if result.base then
-      local version = (head_text == '' or result.outside) and 'gone' or cjson.decode(head_text)[RV]
-      local transition = transition_id(result.source, result.key, result.base, version)
-      if call('HDEL', P .. 'pending:' .. args.token, transition) == 1 then count('filtered', 'own') end
-      local writing = P .. 'writing:' .. result.source .. ':' .. result.key
-      if call('GET', writing) == args.controller .. ' ' .. args.key then call('DEL', writing) end
+local function acknowledge(db, run, result, new)
+  local change_id = cache.change_id(result.source, result.key, result.base, new and not result.outside and new.version)
+  if redis.call('HDEL', keys.pending(db, run.token), change_id) == 1 then database.count(db, 'filtered', 'own') end
+  local writing = keys.writing(db, result.source, result.key)
+  if redis.call('GET', writing) == M.writer_name(run) then redis.call('DEL', writing) end
+end
+
+-- run: {controller, key, token, results}. From its second item on, `argv` holds a head and a body for each result;
+-- both are empty for an object that is gone.
+function M.store_results(db, run, argv)
+  for index, result in ipairs(run.results or {}) do
+    local id, head_text, body = result.source, argv[2 * index], argv[2 * index + 1]
+    local new = head_text ~= '' and head.decode(head_text)
+    local scope, writer = sources.scope_of(db, id, result.key), result.base and M.writer_name(run)
+    -- With neither, the scope has yet to be listed, and that list will show the write.
+    local complete_to = sources.get_scoped(db, id, scope, 'listing') or sources.get_scoped(db, id, scope, 'watermark')
+    if complete_to and not new then
+      store_absence(db, result, scope, writer)
+    elseif complete_to and versions.is_decimal(new.version) and versions.newer(new.version, complete_to) then
+      store_object(db, result, scope, writer, new, head_text, body)
     end
+    if result.base then acknowledge(db, run, result, new) end
   end
 end
+
+return M

@@ -1,0 +1,71 @@
+"""What passes between Redis and a run: its claim, the guards of its writes, and its outcome. Data only."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from operator_app.store.entries import Entry
+from operator_app.store.records import Cause, State
+from operator_app.store.sources import ResourceFields
+
+
+class SourceFacts(NamedTuple):
+    """How one of the controller's sources stood at the claim."""
+
+    off: bool = False
+    resource: ResourceFields | None = None  # None when the kind is not served, or that is not known yet.
+    dropped: tuple[str, ...] = ()  # Status fields that the CRD's schema is known to drop.
+    schema: str = ""  # Differs whenever the CRD's schema may have changed.
+    complete: bool = False  # The cache holds all of the primary's children.
+    children: tuple[Entry, ...] = ()
+    many: bool = False  # The children were too many to come with the claim.
+
+
+class UnacknowledgedWrite(NamedTuple):
+    """A write that was sent, but whose result is not in the cache."""
+
+    source: str  # Its name.
+    key: str  # For a generated name, the prefix and `*`.
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The right to run one primary. Times are milliseconds on Redis's clock; lengths of time are seconds."""
+
+    token: str
+    controller: str
+    key: str
+    epoch: str
+    now: int
+    attempt: int
+    queued_for: float
+    fighting_for: float  # How long it has kept writing while its bucket was full.
+    fresh_after: int  # Polled data has to be newer than this (G2).
+    primary: Entry | None  # None when it left the selector with our finalizer on.
+    sources: tuple[SourceFacts, ...]  # In the order of the spec.
+    causes: tuple[Cause, ...]
+    memo: tuple[str, ...]
+    unacknowledged: tuple[UnacknowledgedWrite, ...]
+
+
+class Guards(NamedTuple):
+    """What has to be true for a write to be sent."""
+
+    primary_uid: str | None = None  # The primary is still this object. Otherwise `Superseded` is raised.
+    pruning: bool = False  # The source is still switched on. Otherwise `SwitchedOff`.
+    absent: bool = False  # The cache confirms that the object does not exist. Otherwise `ReadFirst`.
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a run ended, as far as that decides when the primary runs next."""
+
+    state: State
+    message: str = ""
+    after: float | None = None  # Seconds until it runs again if nothing wakes it.
+    timer: str | None = None  # The cause that this gives.
+    again: str | None = None  # The cause for running again at once.
+    failed: bool = False
+    parked: bool = False  # It met a source that is not synced, so the run does not count.
+    released: bool = False  # It no longer has our finalizer.
+    wrote: bool = False
+    rival: str | None = None

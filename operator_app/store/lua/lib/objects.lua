@@ -1,0 +1,67 @@
+-- The cached objects of a source and their indexes. Storing one here wakes nobody; cache.lua does that.
+local head = require('head')
+local keys = require('keys')
+local specs = require('specs')
+local util = require('util')
+
+local M = {}
+
+-- The decoded head (see entries.py) and its text, or false.
+function M.head(db, id, key)
+  local text = redis.call('HGET', keys.heads(db, id), key)
+  return text and head.decode(text), text
+end
+
+function M.body(db, id, key)
+  return redis.call('HGET', keys.bodies(db, id), key)
+end
+
+-- Like `head`, for a controller's primary. One outside its namespaces does not exist for it.
+function M.primary_head(db, spec, key)
+  if not specs.watches(spec, key) then return false end
+  return M.head(db, spec.primary, key)
+end
+
+function M.is_finalized_by(object, spec)
+  return string.find(object.finalizers, ',' .. spec.name .. ',', 1, true) ~= nil
+end
+
+-- The keys of a primary's children in one source, from among the next `limit` after the key `after`.
+-- The second result is where to go on, or nil at the end.
+function M.children(db, spec, primary, id, after, limit)
+  local prefix = util.pair(util.pair(spec.name, primary), '')
+  local members, found = util.range(keys.children(db, id), prefix, after and prefix .. after, limit), {}
+  local key
+  for _, member in ipairs(members) do
+    key = string.sub(member, #prefix + 1)
+    if specs.watches(spec, key) then found[#found + 1] = key end
+  end
+  return found, #members == limit and key or nil
+end
+
+local function add_member(index, member) redis.call('ZADD', index, 0, member) end
+local function remove_member(index, member) redis.call('ZREM', index, member) end
+
+local function update_indexes(db, id, key, object, update)
+  update(keys.cached(db, id), key)
+  if object.owner ~= '' then update(keys.children(db, id), util.pair(object.owner, key)) end
+  for label in string.gmatch(object.labels, '[^,]+') do update(keys.labels(db, id), util.pair(label, key)) end
+end
+
+-- `old` and `new` are decoded heads.
+function M.store(db, id, key, old, new, head_text, body)
+  redis.call('HSET', keys.heads(db, id), key, head_text)
+  redis.call('HSET', keys.bodies(db, id), key, body)
+  if not old or old.owner ~= new.owner or old.labels ~= new.labels then
+    if old then update_indexes(db, id, key, old, remove_member) end
+    update_indexes(db, id, key, new, add_member)
+  end
+end
+
+function M.delete(db, id, key, old)
+  redis.call('HDEL', keys.heads(db, id), key)
+  redis.call('HDEL', keys.bodies(db, id), key)
+  update_indexes(db, id, key, old, remove_member)
+end
+
+return M

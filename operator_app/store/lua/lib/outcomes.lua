@@ -1,0 +1,51 @@
+-- Ends a run: frees its lease, and decides when the primary runs next (G3, G7).
+local bucket = require('bucket')
+local keys = require('keys')
+local objects = require('objects')
+local queue = require('queue')
+local records = require('records')
+local util = require('util')
+
+local M = {}
+
+-- `outcome` is an Outcome (see claims.py), with `after` in milliseconds, and `crashed` for a run whose worker died.
+function M.end_run(db, spec, key, record, outcome)
+  local pending = keys.pending(db, record.token)
+  local causes = redis.call('HVALS', pending)
+  if #causes > 0 then redis.call('DEL', pending) end
+  redis.call('ZREM', keys.leases(db), util.pair(spec.name, key))
+
+  local backoff
+  if outcome.parked then
+    if not record.forced then bucket.refund(record) end
+  else
+    backoff = bucket.fight_backoff(db, spec, record, outcome)
+    record.failures = outcome.failed and (record.failures or 0) + 1 or (outcome.again and record.failures or nil)
+    record.crashes = outcome.crashed and (record.crashes or 0) + 1 or nil
+    record.forced = nil
+  end
+  record.token, record.worker, record.started_at, record.bucket_full, record.causes = nil, nil, nil, nil, nil
+  record.ended_at, record.message, record.not_before = db.now, outcome.message, nil
+  if outcome.released then record.left_selector = nil end
+
+  local state = outcome.state
+  if backoff then
+    state, record.not_before = 'throttled', db.now + backoff
+    records.set_timer(db, spec.name, key, record, record.not_before, 'rest ended')
+  elseif outcome.after then
+    records.set_timer(db, spec.name, key, record, db.now + outcome.after, outcome.timer)
+    -- A crashed run's writes were never marked as its own, so they would wake it at once to crash again.
+    if outcome.crashed then record.not_before = record.due_at end
+  end
+  records.save(db, spec.name, key, record, state)
+
+  if outcome.again then queue.wake(db, spec, key, {what = outcome.again}) end
+  for _, text in ipairs(causes) do
+    local cause = cjson.decode(text)
+    if outcome.released then cause.left_selector = nil end
+    queue.wake(db, spec, key, cause)
+  end
+  if outcome.released and not objects.primary_head(db, spec, key) then queue.wake(db, spec, key, {gone = true}) end
+end
+
+return M

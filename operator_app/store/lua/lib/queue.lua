@@ -1,0 +1,131 @@
+-- Wakes primaries. A cause is a Cause (see records.py) with these flags:
+--   background: it goes behind live changes      urgent: it ends any backoff
+--   forced: it skips the bucket                  retime: a throttled primary works out its wait again
+--   gone: the primary left the cache             left_selector: it did so with our finalizer still on
+local bucket = require('bucket')
+local keys = require('keys')
+local objects = require('objects')
+local records = require('records')
+local sources = require('sources')
+local specs = require('specs')
+local util = require('util')
+
+local M = {}
+
+local MAX_CAUSES, MAX_PENDING = 4, 2000
+
+-- Tells one worker of that build that there is work. One message is enough: a claim notifies again if more is left.
+function M.notify(db, build)
+  if db.notified[build] then return end
+  db.notified[build] = true
+  local list = keys.notify(db, build)
+  if redis.call('LLEN', list) == 0 then
+    redis.call('RPUSH', list, 1)
+    redis.call('PEXPIRE', list, 60000)
+  end
+end
+
+-- For when a gate may have opened.
+function M.notify_all(db)
+  for _, spec in ipairs(specs.all(db)) do M.notify(db, spec.build) end
+end
+
+function M.is_paused(db, spec, key, head)
+  return (head and head.paused) or redis.call('HEXISTS', keys.paused(db), util.pair(spec.name, key)) == 1
+end
+
+local function add_cause(record, cause)
+  if not cause.what then return end
+  local causes = record.causes or {}
+  for index, known in ipairs(causes) do
+    if known.source == cause.source and known.key == cause.key and (cause.key or known.what == cause.what) then
+      table.remove(causes, index)
+      break
+    end
+  end
+  causes[#causes + 1] = {what = cause.what, source = cause.source, key = cause.key, writer = cause.writer}
+  if #causes > MAX_CAUSES then table.remove(causes, 1) end
+  record.causes = causes
+end
+
+local function push(db, spec, key, record, queue)
+  local scope = #spec.namespaces > 0 and util.namespace_of(key) or ''
+  if record.queue ~= queue or record.scope ~= scope then
+    record.queued_at = record.queue and record.queued_at or db.now
+    records.unschedule(db, spec.name, key, record)
+    record.queue, record.scope = queue, scope
+    redis.call('ZADD', keys.queue(db, spec.name, scope, queue), record.queued_at, key)
+    redis.call('ZADD', keys.lanes(db), 'NX', 0, util.pair(spec.name, scope))
+  end
+  records.save(db, spec.name, key, record, 'queued')
+  M.notify(db, spec.build)
+end
+
+-- Returns the record to go on with: a new one for a new object, or nil for a primary that is gone.
+local function current_record(db, spec, key, head, record, cause)
+  local watched = specs.watches(spec, key)
+  local left_selector = watched and not head and (cause.left_selector or (record and record.left_selector)) or nil
+  if not head and not left_selector then
+    if not record then return nil end
+    -- A cache that is still filling does not prove that it is gone, so the record then waits in the queue.
+    if cause.gone or not watched or sources.readiness(db, spec.primary, spec.namespaces, util.namespace_of(key)) then
+      records.delete(db, spec.name, key, record)
+      return nil
+    end
+  elseif record and head and record.uid ~= head.uid then
+    records.delete(db, spec.name, key, record)
+    record = nil
+  end
+  record = record or {uid = head and head.uid or nil, ended_at = records.last_ended(db, spec.name)}
+  record.left_selector = left_selector
+  return record
+end
+
+-- Decides what happens next to a primary that is not running.
+function M.enqueue(db, spec, key, record, cause)
+  local head = objects.primary_head(db, spec, key)
+  record = current_record(db, spec, key, head, record, cause)
+  if not record then return end
+  add_cause(record, cause)
+  if cause.urgent then
+    record.failures, record.crashes, record.not_before = nil, nil, nil
+    bucket.reset_fight(record)
+  end
+  record.forced = record.forced or cause.forced
+
+  if M.is_paused(db, spec, key, head) then
+    records.unschedule(db, spec.name, key, record)
+    record.forced = nil
+    return records.save(db, spec.name, key, record, 'paused')
+  end
+  if not record.forced then
+    if record.not_before and record.not_before > db.now then
+      records.set_timer(db, spec.name, key, record, record.not_before, record.timer)
+      return records.save(db, spec.name, key, record, record.crashes and 'retrying' or 'throttled')
+    end
+    if record.state == 'throttled' and record.due_at and not (cause.urgent or cause.retime) then
+      return records.save(db, spec.name, key, record)
+    end
+  end
+  local queue = 'live'
+  if not head or head.deleting then
+    queue = 'leaving'
+  elseif cause.background and record.queue ~= 'live' then
+    queue = 'background'
+  end
+  push(db, spec, key, record, queue)
+end
+
+-- A running primary collects its wake-ups instead, each under the id of the change behind it. It removes those of
+-- its own writes (see writes.lua), and whatever is left when it ends causes one more run (G3, G5).
+function M.wake(db, spec, key, cause, change_id)
+  if specs.is_stopped(db, spec) and not cause.left_selector then return end
+  local record = records.load(db, spec.name, key)
+  if not (record and record.token) then return M.enqueue(db, spec, key, record, cause) end
+  local pending = keys.pending(db, record.token)
+  if change_id and not cause.urgent and redis.call('HLEN', pending) >= MAX_PENDING then change_id = 'many' end
+  local text = cjson.encode(cause)
+  redis.call('HSETNX', pending, change_id or text, text)
+end
+
+return M

@@ -1,0 +1,119 @@
+"""What Redis keeps of each primary. Only the scripts write a record; Python reads it, for people."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self, TypeAlias, get_args
+
+import orjson
+
+State: TypeAlias = Literal[
+    "queued", "running", "ready", "waiting", "blocked", "throttled", "retrying", "stalled", "paused"
+]
+STATES: tuple[State, ...] = get_args(State)
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Why a primary was woken."""
+
+    what: str
+    source: str | None = None  # A source's id.
+    key: str | None = None
+    writer: str | None = None  # A field manager, a person, or "<controller> <key>" for a run of ours.
+
+    @property
+    def writing_primary(self) -> tuple[str, str] | None:
+        """The controller and key, if a run of ours made the change."""
+        controller, _, key = (self.writer or "").partition(" ")
+        return (controller, key) if "/" in key else None
+
+
+def decode_causes(stored: Any) -> tuple[Cause, ...]:
+    return tuple(Cause(**cause) for cause in stored or ())
+
+
+@dataclass(frozen=True)
+class Record:
+    """Stored as MessagePack. A field that has its default is left out. Times are milliseconds on Redis's clock."""
+
+    # Written by lib/queue.lua and each script that moves it on. They last as long as the primary.
+    state: State
+    uid: str | None = None
+    left_selector: bool = False  # It is no longer in the cache, but still has our finalizer.
+
+    # Written when it is woken. They last until its run ends.
+    causes: tuple[Cause, ...] = ()  # The last four.
+    forced: bool = False  # A person asked for the run, so it skips the bucket.
+
+    # Written when it is queued or given a timer. They last until it is claimed, or the timer fires.
+    queue: Literal["leaving", "live", "background"] | None = None
+    scope: str | None = None
+    queued_at: float | None = None
+    due_at: float | None = None
+    timer: str | None = None  # The cause that the timer will give.
+
+    # Written by lib/claims.lua. They last until the run ends.
+    token: str | None = None
+    worker: str | None = None
+    started_at: float | None = None
+
+    # Written during a run, and read by the next claim.
+    parked_on: str | None = None  # The id of the source that it waits for.
+    unacknowledged: str | None = None  # Writes that may have landed with no result stored, as JSON.
+    memo: str | None = None  # Digests of what the last run learned, separated by spaces.
+
+    # Written by lib/outcomes.lua. They last until the next run ends. An urgent cause clears the last three.
+    ended_at: float | None = None  # A new record starts with `last_ended`, for G2.
+    message: str | None = None
+    failures: int = 0  # In a row.
+    crashes: int = 0  # In a row.
+    not_before: float | None = None  # An ordinary wake-up does not shorten a wait until then.
+
+    # The leaky bucket, written by lib/bucket.lua at each claim.
+    bucket_level: float = 0
+    bucket_at: float | None = None  # When it had that level.
+    bucket_full: bool = False  # This run left no room for another. It lasts until the run ends.
+
+    # A fight: runs that keep writing while the bucket is full. Written by lib/bucket.lua, and cleared together.
+    fight_since: float | None = None
+    wrote_at: float | None = None
+    rival: str | None = None  # The other writer, the object and the fields, as a phrase.
+    was_throttled: bool = False  # The bucket has delayed a run. lib/claims.lua sets it.
+    fight_backoffs: int = 0  # In a row.
+    backed_off: bool = False  # The next run is the first after such a backoff.
+
+    @property
+    def last_run_at(self) -> float | None:
+        # A primary that has never run may have `ended_at` too, but its bucket is untouched.
+        return self.ended_at if self.bucket_at else None
+
+    @classmethod
+    def decode(cls, fields: dict[str, Any]) -> Self:
+        fields["causes"] = decode_causes(fields.get("causes"))
+        return cls(**fields)
+
+
+@dataclass(frozen=True)
+class HistoryEntry:
+    """One run that has ended. Stored as JSON, without the fields that are empty."""
+
+    at: float
+    outcome: str
+    attempt: int
+    ms: float = 0
+    causes: tuple[Cause, ...] = ()
+    writes: tuple[str, ...] = ()
+    message: str = ""
+    traceback: str = ""
+
+    def encode(self) -> str:
+        causes = [{name: value for name, value in vars(cause).items() if value is not None} for cause in self.causes]
+        return orjson.dumps(
+            {name: value for name, value in (vars(self) | {"causes": causes}).items() if value}
+        ).decode()
+
+    @classmethod
+    def decode(cls, text: str) -> Self:
+        fields = orjson.loads(text)
+        return cls(
+            **fields | {"causes": decode_causes(fields.get("causes")), "writes": tuple(fields.get("writes", ()))}
+        )

@@ -1,0 +1,94 @@
+"""A worker's Reader: the cache in Redis under the run's lease, and the API server behind the gateway."""
+
+import time
+from functools import partial
+
+from operator_app.core.errors import NotFound
+from operator_app.core.kind import Kind
+from operator_app.core.marks import split_key
+from operator_app.core.selectors import Selector
+from operator_app.core.sources import External, Polled
+from operator_app.core.values import Manifest
+from operator_app.external.fetching import FetchFailed, fetch_and_report, fetch_now
+from operator_app.kube.resource import Resource, resource_from
+from operator_app.manager import Manager
+from operator_app.store.claims import UnacknowledgedWrite
+from operator_app.store.entries import Entry
+from operator_app.store.specs import SourceRef
+from operator_app.worker.gateway import Gateway
+
+PAGE_SIZE = 500
+
+
+class CacheReader:
+    """`reconcile.interfaces.Reader` says what each method does."""
+
+    def __init__(self, manager: Manager, gateway: Gateway) -> None:
+        self._manager = manager
+        self._gateway = gateway
+        self._session = gateway.session
+
+    def served(self, source: SourceRef) -> Resource | None:
+        return resource_from(self._session.served(source))
+
+    def get(self, source: SourceRef, key: str) -> Entry | None:
+        return self._session.get(source, key)
+
+    def select(self, source: SourceRef, namespace: str, selector: Selector) -> list[Entry]:
+        return self._session.select(source, namespace, selector)
+
+    def children(self, source: SourceRef) -> list[Entry]:
+        return self._session.children(source)
+
+    def values(self, source: SourceRef, external: External, key: str | None) -> dict[str, str]:
+        started = time.monotonic()
+        while True:
+            read = self._session.read_values(source, external, key)
+            if read.values is not None:
+                return read.values
+            if read.error is not None:
+                raise FetchFailed(read.error)
+            if read.fetch:
+                fetch_and_report(read.fetch, self._gateway.wait)
+            else:
+                # Another process is fetching. Most fetches are quick, so ask often at first.
+                self._gateway.wait(min(0.002 + (time.monotonic() - started) / 10, 0.1))
+
+    def discover(self, kind: Kind) -> Resource | None:
+        resource = self._manager.built_in_resources.get(kind)
+        if resource is None:
+            resource = self._gateway.request(partial(self._manager.client.resource, kind.api_version, kind.kind))
+            if resource and not resource.custom:
+                self._manager.built_in_resources[kind] = resource
+        return resource
+
+    def fetch(self, resource: Resource, key: str) -> Manifest | None:
+        return self._gateway.request(partial(self._manager.client.get, resource, *split_key(key)))
+
+    def fetch_all(self, resource: Resource, namespace: str, selector: Selector, metadata_only: bool) -> list[Manifest]:
+        list_page = partial(self._manager.client.list_page, resource, namespace, str(selector), limit=PAGE_SIZE)
+        objects: list[Manifest] = []
+        token = ""
+        while True:
+            try:
+                page = self._gateway.request(partial(list_page, token=token, metadata_only=metadata_only))
+            except NotFound:
+                return objects
+            objects += page.items
+            if not (token := page.token):
+                return objects
+
+    def fetch_values(self, external: Polled, key: str | None) -> dict[str, str]:
+        return fetch_now(external, key, lambda _: self._gateway.wait())
+
+    def note_present(self, source: SourceRef, entry: Entry, *, base: str | None, outside: bool) -> None:
+        self._session.note_present(source, entry, base=base, outside=outside)
+
+    def note_absent(self, source: SourceRef, last_seen: Entry, *, base: str | None) -> None:
+        self._session.note_absent(source, last_seen, base=base)
+
+    def note_verified(self, write: UnacknowledgedWrite) -> None:
+        self._session.unacknowledged.remove(write)
+
+    def was_orphaning(self, uid: str) -> bool:
+        return self._session.was_orphaning(uid)

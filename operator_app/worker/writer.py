@@ -1,0 +1,57 @@
+"""A worker's Writer: the API server, behind the gateway."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from operator_app.core import names
+from operator_app.core.marks import split_key
+from operator_app.core.values import Manifest
+from operator_app.kube.resource import Resource
+from operator_app.manager import Manager
+from operator_app.reconcile.interfaces import Target
+from operator_app.store.claims import Guards
+from operator_app.worker.gateway import Gateway
+
+EVENT = Resource("v1", "Event", "events", True, False, False)
+
+
+class ApiWriter:
+    """`reconcile.interfaces.Writer` says what each method does."""
+
+    def __init__(self, manager: Manager, gateway: Gateway) -> None:
+        self._client = manager.client
+        self._gateway = gateway
+        self._field_manager = names.field_manager(gateway.session.claim.controller)
+
+    def apply(self, target: Target, manifest: Manifest, guards: Guards) -> tuple[Manifest, bool]:
+        source, resource, key = target
+        send = partial(self._client.apply, resource, *split_key(key), manifest, manager=self._field_manager)
+        return self._gateway.write(send, source, key, guards, announce=True)
+
+    def create(self, target: Target, manifest: Manifest, guards: Guards) -> tuple[Manifest, bool]:
+        source, resource, key = target
+        send = partial(self._client.create, resource, split_key(key)[0], manifest, manager=self._field_manager)
+        return self._gateway.write(send, source, key, guards, announce=True)
+
+    def patch(self, target: Target, patch: Manifest, *, status: bool) -> tuple[Manifest, bool]:
+        source, resource, key = target
+        send = partial(
+            self._client.merge_patch,
+            resource,
+            *split_key(key),
+            patch,
+            manager=self._field_manager,
+            subresource="status" if status and resource.has_status else None,
+        )
+        return self._gateway.write(send, source, key, Guards(), announce=not status)
+
+    def delete(self, target: Target, uid: str, version: str | None, guards: Guards) -> Manifest:
+        source, resource, key = target
+        send = partial(self._client.delete, resource, *split_key(key), uid=uid, resource_version=version)
+        return self._gateway.write(send, source, key, guards, announce=False)
+
+    def post_event(self, namespace: str, event: Manifest) -> None:
+        self._gateway.request(partial(self._client.create, EVENT, namespace, event, manager=self._field_manager))
+
+    def is_first_to_warn(self, subjects: Iterable[str]) -> bool:
+        return self._gateway.session.is_first_to_warn(subjects)
