@@ -38,16 +38,27 @@ class Stage:
         self.informer, self.worker = (Member(self.store, role, build) for role in ROLES)
         for member in (self.informer, self.worker):
             member.cluster, member.database = {"address": "nowhere"}, "none"
-        self.assignments = self.informer.beat_as_informer([]).assignments
+        self.informer.beat_as_informer([])
         self.worker.beat_as_worker(1)
         put_in_force(self.store, in_force(self.store), 1, [], Decisions([], [], {}, first_start=True))
         self._claimant = Claimant(self.store, self.worker.id, "build")
-        for assignment in self.assignments.values():
+        writers = self._hold_sources()
+        self.writer = writers[kind.name]
+        fill(writers[Widget.name], [stored(Widget, name, 1, name) for name in primaries])
+
+    def sync_sources(self):
+        """As a new holder does once it has caught up from the watermarks."""
+        for writer in self._hold_sources().values():
+            writer.report("synced")
+
+    def _hold_sources(self):
+        writers = {}
+        for source_id, assignment in self.informer.beat_as_informer([]).assignments.items():
             source = SourceWriter(self.store, assignment)
             source.set_scopes([""])
             source.report("active")
-        widgets, self.writer = (ScopeWriter(self.store, self.assignments[ref.id], "") for ref in refs)
-        fill(widgets, [stored(Widget, name, 1, name) for name in primaries])
+            writers[source_id] = ScopeWriter(self.store, assignment, "")
+        return writers
 
     def claim(self):
         """A run's session and view, or None when nothing is due."""

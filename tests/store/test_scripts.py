@@ -9,24 +9,19 @@ import pytest
 from operator_app import Kind
 from operator_app.core.errors import Parked
 from operator_app.core.selectors import Selector, parse_selector
-from operator_app.store import garbage, membership, runs, schema, views
+from operator_app.store import garbage, schema, views
 from operator_app.store.claims import UnacknowledgedWrite
 from operator_app.store.decisions import request_run
 from operator_app.store.entries import pack
 from tests.store.staging import CONTROLLER, Stage, fill, finish, stored
 from tests.support.journal import ConfigMap
 
+pytestmark = pytest.mark.usefixtures("long_leases")
+
 Watched = Kind("v1", "ConfigMap", selector="watched")
 KEYS = ("space/a", "space/b")
 GETTER, LISTER = "space/getter", "space/lister"
 ROUNDS, STEPS = 25, 30
-
-
-@pytest.fixture(autouse=True)
-def leases_end_only_when_told(monkeypatch):
-    monkeypatch.setattr(runs, "LEASE", 3600)
-    for role in membership.LEASES:
-        monkeypatch.setitem(membership.LEASES, role, 3600)
 
 
 class History:

@@ -141,10 +141,11 @@ class Rig:
             process.wait_until(lambda process=process: self.is_member(process), "joining")
         return informer, worker
 
-    def spawn(self, role, argv, **env):
+    def spawn(self, role, argv, cwd=ROOT, **env):
+        """With another checkout as `cwd`, the process runs that one's code."""
         name = f"{role}-{len(self.processes)}"
         process = Process(
-            name, [sys.executable, *argv], env=self.env | env, cwd=ROOT, log=self.directory / f"{name}.log"
+            name, [sys.executable, *argv], env=self.env | env, cwd=cwd, log=self.directory / f"{name}.log"
         )
         self.processes.append(process)
         return process.start()
@@ -157,10 +158,10 @@ class Rig:
             "worker", ["-m", "celery", "-A", "config", "worker", "-P", pool, "-c", str(concurrency)], **env
         )
 
-    def manage(self, *arguments, **env):
+    def manage(self, *arguments, cwd=ROOT, **env):
         return subprocess.run(
             [sys.executable, "manage.py", *arguments],
-            cwd=ROOT,
+            cwd=cwd,
             env=self.env | env,
             capture_output=True,
             text=True,
