@@ -69,7 +69,7 @@ def recover(rig: Rig) -> None:
     def is_shared() -> bool:
         return len({stored(rig, source).holder for source in (WIDGETS, "ConfigMap")} - {None}) == 2
 
-    until(lambda: is_shared() and is_synced(rig) and is_idle(rig), "the operator to settle")
+    until(lambda: is_shared() and is_synced(rig) and is_idle(rig), "the operator to be idle")
     time.sleep(random.uniform(1, 2))  # So that the fault falls anywhere between two heartbeats.
 
 

@@ -50,7 +50,7 @@ def child(name: str, spec: Any) -> dict[str, Any]:
 
 
 def owned_child(name: str, uid: str, spec: Any) -> dict[str, Any]:
-    """For the contenders that have to tie the child themselves."""
+    """For the contenders that have to add the ownerReference themselves."""
     manifest = child(name, spec)
     reference = {"apiVersion": API_VERSION, "kind": KIND, "name": name, "uid": uid, "controller": True}
     manifest["metadata"]["ownerReferences"] = [{**reference, "blockOwnerDeletion": True}]

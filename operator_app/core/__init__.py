@@ -1,1 +1,1 @@
-"""Declarations: what an author writes down. Nothing here does I/O."""
+"""What an author declares, and pure functions on Kubernetes objects. Nothing here does I/O."""

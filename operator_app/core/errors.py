@@ -1,4 +1,4 @@
-"""What a run raises, and what is raised at it."""
+"""The exceptions that an author raises or catches, and those with which the framework ends a run."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from operator_app.core.values import seconds
 
 
 class ConfigurationError(ImproperlyConfigured):
-    """A wrong declaration or setting. The message is one sentence with the cause and the mend."""
+    """A wrong declaration or setting. The message is one sentence with the cause and the fix."""
 
 
 @contextmanager

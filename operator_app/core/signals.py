@@ -1,4 +1,4 @@
-"""How a lower layer tells a higher one, which it may not import."""
+"""Signals, with which a lower layer reaches a higher one that it may not import."""
 
 from django.dispatch import Signal
 

@@ -37,7 +37,7 @@ def check_function(function: Any, what: str, arguments: tuple[str, ...]) -> None
         raise ValueError(f"{what} must be a plain function: remove `async` and `yield`.")
     try:
         signature = inspect.signature(function)
-    except ValueError:  # Some built-ins do not tell.
+    except ValueError:  # Some built-in functions have no signature.
         return
     try:
         signature.bind(*arguments)

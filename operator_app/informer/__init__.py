@@ -1,1 +1,1 @@
-"""The informer process. Read `process`, `feeder`, then `reflector` to follow an event into Redis."""
+"""The informer process. Read `process`, `kind_source`, then `reflector` to follow an event into Redis."""

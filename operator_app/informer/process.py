@@ -155,8 +155,8 @@ class Informer:
                 if self._has_abandoned_format:
                     self._has_abandoned_format, cleaned_epoch = False, None
                 # A Redis that is full of old state refuses the heartbeat, so this cannot wait for one.
-                shut_out = not self._joined and self._redis.message and time.monotonic() > clean_at
-                if shut_out or (self._joined and epoch != cleaned_epoch):
+                cannot_join = not self._joined and self._redis.message and time.monotonic() > clean_at
+                if cannot_join or (self._joined and epoch != cleaned_epoch):
                     clean_at = time.monotonic() + 5
                     garbage.delete_old_state(self._manager.store)
                     cleaned_epoch = epoch

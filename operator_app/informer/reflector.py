@@ -149,7 +149,7 @@ class Reflector:
             before = self._watermark
             if self._follow(1, target) >= QUIET:
                 break
-            if self._watermark == before:  # Something ends every watch at once.
+            if self._watermark == before:  # The watch ended at once, perhaps by a proxy. Do not spin.
                 self._stopped.wait(QUIET)
         while not self._stopped.is_set():
             seconds, started = random.randint(*WATCH_SECONDS), time.monotonic()
@@ -164,7 +164,7 @@ class Reflector:
             if time.monotonic() > self._relist_at:
                 self._expired = True
                 return
-            self._writer.report("synced")  # A quiet source has no other sign of life to show.
+            self._writer.report("synced")  # Updates the last contact of a source that has no events.
 
     def _server_version(self) -> str:
         return self._manager.client.list_page(

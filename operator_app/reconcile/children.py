@@ -217,7 +217,7 @@ class Children:
     def _check_is_ours(self, source: SourceView, obj: Manifest) -> None:
         mark, holder, writes = read_mark(obj), controller_uid(obj), self._writes
         if mark:
-            # With no ownerReference, nothing else will ever claim or remove what a namesake left behind.
+            # With no ownerReference, nothing else will ever claim or remove a child of an earlier primary of this name.
             ours = (mark.controller, mark.primary) == (writes.controller, writes.primary_key) and holder in (
                 None,
                 writes.primary_uid,
@@ -271,7 +271,7 @@ class Children:
             return True
         if self._memo.had_any(outcome.removesuffix(head.fields)):
             return False
-        # Redis has forgotten the set. If nobody else has written, the only possible drift is a removal.
+        # No earlier run's memo has the field set. If nobody else has written, the only possible drift is a removal.
         if head.shared or not has_all_of(live.manifest(), desired):
             obj = self._view.fetch(source, live.key)
             same = obj is not None and obj["metadata"].get("resourceVersion") == head.version

@@ -135,7 +135,7 @@ class Context:
 
     @_in_run
     def delete(self, obj: Manifest) -> None:
-        """Delete an object that was read, never its namesake. One that is already gone is no error."""
+        """Delete an object that was read, never a newer one of that name. One that is already gone is no error."""
         self._state.edits.delete(obj)
 
     @_in_run

@@ -1,4 +1,4 @@
-"""Whether an object still has what was applied to it, for when no earlier run remembers. In doubt, it has not."""
+"""Whether an object still has what was applied to it, for when there is no memo. When unsure, the answer is no."""
 
 from typing import Any
 

@@ -34,7 +34,7 @@ class Edits:
         live = source.seen.get(key)
         if current is None or live is None:
             raise NotFound(f"{source.ref.name} {key.lstrip('/')} is gone.", status=404, reason="NotFound")
-        # Sent along with the rest, a status that is a subresource would be ignored without a word.
+        # Where status is a subresource, the server silently ignores it in a patch of the main resource.
         apart = "status" in patch and self._writes.served(source).has_status
         status = {"status": patch.pop("status")} if apart else {}
         for verb, part in (("patch", patch), ("status", status)):

@@ -46,7 +46,7 @@ def desired_state(manifest: Any, call: str) -> Manifest:
         if not isinstance(values, list) or not all(isinstance(value, item) for value in values):
             raise Terminal(f"metadata.{field} of the {desired['kind']} must be a list, spelled as in YAML.")
     if "finalizers" in metadata:
-        # On a copy of a primary, nobody would ever remove it.
+        # If a primary is copied, nobody would ever remove our finalizer from the copy.
         metadata["finalizers"] = [one for one in metadata["finalizers"] if not one.startswith(names.FINALIZER_PREFIX)]
     metadata["annotations"] = {
         key: value

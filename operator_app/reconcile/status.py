@@ -71,7 +71,7 @@ class Status:
             raise Terminal(f"ctx.status must be a dict, not {type(fields).__name__}.")
         ready = _by_type(fields).get("Ready")
         if ready and ready is not self._given_ready and ready.get("reason") not in FRAMEWORK_REASONS:
-            # Put straight into ctx.status. It is the author's even when it equals the last run's.
+            # The author put a Ready condition into ctx.status. Keep it, even if it equals the last run's.
             self._authors_ready = True
         if fields != self._original:
             self.fields = without_nulls(copy_of(fields, "ctx.status"))

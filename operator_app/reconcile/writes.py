@@ -77,7 +77,7 @@ class Writes:
             self._view.forget(source, live)
             return
         if _is_terminating(answer):
-            # Not its own: the run that follows sees the object terminating.
+            # Not noted as the run's own write, so that another run follows and sees the object terminating.
             self.made.append(Write(verb, source, live.key, live, self._view.remember(source, answer)))
         else:
             self._view.forget(source, live, base=head.version)
@@ -95,7 +95,7 @@ class Writes:
         return attempt(live)
 
     def change_primary(self, live: Entry | None, verb: str, patch_for: Callable[[Manifest], Manifest | None]) -> Entry:
-        """Patch the primary itself, never its namesake (G3). `patch_for` may be called again on a newer version."""
+        """Patch the primary, never a newer object of its name (G3). After a conflict, `patch_for` is called again."""
         source = self._view.sources[0]
 
         def attempt(live: Entry | None) -> Entry:

@@ -2,7 +2,7 @@
 
 
 class StoreError(Exception):
-    """Redis did not do what was asked. The message is one sentence with the cause and the mend."""
+    """Redis did not do what was asked. The message is one sentence with the cause and the fix."""
 
 
 class NoState(StoreError):

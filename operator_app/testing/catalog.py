@@ -49,5 +49,5 @@ def resource_of(kube: Client, kind: Kind | str) -> Resource:
         raise LookupError(f"{kind} is ambiguous; write {' or '.join(f'{kind}.{one.group}' for one in matches)}.")
     names = {one.kind.lower(): one.kind for one in served}
     close = difflib.get_close_matches(kind.lower(), names, n=1, cutoff=0.8)
-    mend = f"did you mean {names[close[0]]}?" if close else "apply its CRD first."
-    raise LookupError(f"The cluster does not serve {kind}; {mend}")
+    fix = f"did you mean {names[close[0]]}?" if close else "apply its CRD first."
+    raise LookupError(f"The cluster does not serve {kind}; {fix}")

@@ -48,7 +48,7 @@ class Cluster:
         self._log_start = len(operator.log()) if operator.journal.runs() else 0
         self._found = cleaning.declared_objects(operator)
         self.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}})
-        self._rest(TIMEOUT)
+        self._wait_until_idle(TIMEOUT)
         self._decided = decisions.in_force(operator.store).version
         self._first_run = self._settled_run = len(operator.journal.runs())
 
@@ -126,7 +126,9 @@ class Cluster:
         deadline = time.monotonic() + timeout
         while not (value := condition()):
             if time.monotonic() > deadline:
-                raise NotSettled(self._operator.trouble() or f"The condition was still {value!r} after {timeout:g} s.")
+                raise NotSettled(
+                    self._operator.exit_message() or f"The condition was still {value!r} after {timeout:g} s."
+                )
             time.sleep(0.05)
         return value
 
@@ -152,18 +154,18 @@ class Cluster:
     def _address(self, kind: Kind | str, name: str, namespace: str | None) -> Address:
         return Address(resource_of(self._kube, kind), namespace or self.namespace, name)
 
-    def _rest(self, timeout: float) -> None:
+    def _wait_until_idle(self, timeout: float) -> None:
         __tracebackhide__ = True
         Settling(self._operator, len(self._operator.journal.runs()), allow_errors=True, horizon=0).wait(timeout)
 
     def _close(self, empty_database: Callable[[], None]) -> None:
-        """Primaries go first and gently, so that `cleanup` undoes what they did outside the cluster."""
+        """Primaries are deleted first, finalizers and all, so that `cleanup` undoes what they did outside the cluster."""
         operator, kube = self._operator, self._kube
         is_sound = True
         for address in cleaning.declared_objects(operator, primaries_only=True) - self._found:
             cleaning.delete(kube, address)
         try:
-            self._rest(CLEANUP_TIMEOUT)
+            self._wait_until_idle(CLEANUP_TIMEOUT)
         except NotSettled:
             is_sound = False
         leftovers = {*self._made, *cleaning.declared_objects(operator) - self._found}

@@ -13,7 +13,7 @@ from operator_app.apps import app_config
 from operator_app.testing import isolation
 from operator_app.testing.processes import RunningOperator
 
-# What `migrate` filled in, and what ties the database to Redis.
+# What `migrate` filled in, and the tables that Redis's state is built from.
 _KEPT = ("django_migrations", "django_content_type", "auth_permission", "auth_group", "operator_app_")
 
 

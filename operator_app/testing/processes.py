@@ -54,7 +54,7 @@ class RunningOperator:
         self.namespaces = split_list(self.environment.get("OPERATOR_NAMESPACES", ""))
 
     def can_serve(self, recipe: Recipe, sandbox: Sandbox) -> bool:
-        return self.reusable and recipe == self._recipe and sandbox is self.sandbox and not self.trouble()
+        return self.reusable and recipe == self._recipe and sandbox is self.sandbox and not self.exit_message()
 
     def start(self) -> None:
         """Raises `ConfigurationError`, with what the process said, if the operator cannot start."""
@@ -73,9 +73,9 @@ class RunningOperator:
             # The garbage collector would not hear of the new kinds for up to 30 s.
             self.sandbox.controller_manager.kill()
             self.sandbox.controller_manager.start()
-        self._processes[0].wait_until(lambda: self.trouble() or self._has_joined(), "the operator to start", 120)
-        if trouble := self.trouble():
-            raise ConfigurationError(trouble)
+        self._processes[0].wait_until(lambda: self.exit_message() or self._has_joined(), "the operator to start", 120)
+        if exit_message := self.exit_message():
+            raise ConfigurationError(exit_message)
 
     def stop(self) -> None:
         for process in self._processes:
@@ -85,7 +85,7 @@ class RunningOperator:
             garbage.delete_everything(self.store)
         self.store.close()
 
-    def trouble(self) -> str:
+    def exit_message(self) -> str:
         for process in self._processes:
             if not process.running:
                 return f"The {process.name} exited with code {process.returncode}:\n{process.output()[-3000:]}"

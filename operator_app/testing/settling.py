@@ -47,7 +47,7 @@ class Settling:
                 reasons = self._reasons()
             except (StoreError, ApiError) as error:
                 reasons = [str(error)]
-            if failure := self.operator.trouble() or self._new_failure():
+            if failure := self.operator.exit_message() or self._new_failure():
                 raise NotSettled(failure)
             if not reasons:
                 return

@@ -137,7 +137,7 @@ class Dispatcher:
     def _has_room(self) -> bool:
         self._sent_at = [sent for sent in self._sent_at if sent > time.monotonic() - MESSAGE_LOST_AFTER]
         slots, tasks, ours = self._load()
-        # With one message always allowed, a backlog of the project's other tasks cannot shut the operator out.
+        # With one message always allowed, a backlog of the project's other tasks cannot starve the operator.
         return tasks + len(self._sent_at) < slots or ours + len(self._sent_at) == 0
 
     def _dispatch(self) -> None:

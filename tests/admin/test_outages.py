@@ -30,7 +30,7 @@ def test_each_missing_part_is_a_banner_and_decisions_are_still_taken(rig, browse
             expect(banners).to_contain_text(["No informer is running", "No worker is running"])
 
         page, row = tab.page, tab.page.locator("#controller-widgets")
-        expect(row).to_contain_text("shut by")
+        expect(row).to_contain_text("closed by")
         rig.informer()
         expect(row).to_contain_text("1 queued")
         expect(banners).to_have_count(1)

@@ -95,7 +95,7 @@ def test_without_redis_reads_say_why_and_decisions_are_kept_for_its_return(web, 
     until(lambda: "It cannot run now. Blocked: no informer is running" in web.object("widgets", "flagged")["why"])
 
 
-def test_without_the_database_every_door_says_so_and_recovers(web, rig, postgres):
+def test_without_the_database_every_entry_point_says_so_and_recovers(web, rig, postgres):
     with web.browser() as known, web.browser() as stranger:
         web.log_in(known, "viewer")
         postgres.process.signal(signal.SIGQUIT)

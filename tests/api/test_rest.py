@@ -260,7 +260,7 @@ def test_metrics_count_runs_requests_and_filtered_events(web, rig):
     assert now("controller_runtime_reconcile_time_seconds_count", controller="widgets") == sum(runs)
 
 
-def test_metrics_tell_a_shut_gate_from_a_lack_of_workers(web, rig):
+def test_metrics_tell_a_closed_gate_from_a_lack_of_workers(web, rig):
     rig.widget("gauged", {"labels": {"role": "stuck"}})
     web.reaches("stuck", "gauged", "blocked")
     metric = web.metrics()

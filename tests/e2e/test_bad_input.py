@@ -1,4 +1,4 @@
-"""Each entry point ends with one sentence that names the cause and the mend."""
+"""Each entry point ends with one sentence that names the cause and the fix."""
 
 import socket
 import sys

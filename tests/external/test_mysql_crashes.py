@@ -62,7 +62,7 @@ def test_g2_a_killed_worker_creates_no_schema_twice_though_the_synced_cache_says
         worker = rig.worker()
         worker.wait_until(lambda: rig.is_member(worker), "joining")
         until(lambda: not rig.overview().controllers["mysql-schemas"].blockers(), "the gate to open")
-        informers_way.freeze()  # Else a poll could happen to mend the cache in time.
+        informers_way.freeze()  # Else a poll could happen to fix the cache in time.
         login = kill_before_the_status_write(rig, worker)
         rig.worker()
 

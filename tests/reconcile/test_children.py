@@ -143,7 +143,7 @@ def test_someone_elses_object_is_not_taken_over_and_its_going_wakes_the_primary(
         )
         assert "already exists and belongs to someone else" in primary.condition()["message"]
         assert primary.child() == theirs
-    primary.settle(state="waiting")
+    primary.catch_up(state="waiting")
     operator.delete(ConfigMap, primary.name)
     primary.reaches("ready")
     assert primary.child()["data"] == {"a": "ours"}
@@ -222,7 +222,7 @@ def test_a_copy_of_a_primary_does_not_inherit_its_finalizer(primary):
 
 
 @pytest.mark.parametrize(
-    ("code", "mend"),
+    ("code", "fix"),
     [
         ("ctx.apply(manifest(Role, ctx.name))", "would fall outside the watch"),
         ("ctx.apply(config_map(ctx.name, namespace='default'))", "add it to OPERATOR_NAMESPACES"),
@@ -239,6 +239,6 @@ def test_a_copy_of_a_primary_does_not_inherit_its_finalizer(primary):
         ("ctx.delete(None)", "takes an object as a dict"),
     ],
 )
-def test_a_wrong_call_is_terminal_says_how_to_mend_it_and_writes_only_the_status(primary, code, mend):
-    assert mend in primary.run(code, "stalled")["message"]
+def test_a_wrong_call_is_terminal_says_how_to_fix_it_and_writes_only_the_status(primary, code, fix):
+    assert fix in primary.run(code, "stalled")["message"]
     assert primary.writes() == ["PATCH widgets/status"]

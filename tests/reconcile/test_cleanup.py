@@ -39,7 +39,7 @@ def cleanups(primary):
 
 def test_the_finalizer_is_on_before_the_first_run_and_cleanup_runs_only_on_deletion(primary):
     primary.run("saw(obj['metadata']['finalizers'])")
-    primary.settle()
+    primary.catch_up()
     assert (primary.saw(), cleanups(primary)) == ([[FINALIZER]], [])
     primary.delete()
     primary.is_deleted()
@@ -73,7 +73,7 @@ def test_another_controllers_finalizer_is_neither_removed_nor_brought_back(prima
         operator.open(primary.name)
         until(lambda: FINALIZER not in primary.finalizers(), "our finalizer to go")
     assert primary.finalizers() == [THEIRS, "example.com/third"][they_finish_first:]
-    primary.settle(state="waiting")
+    primary.catch_up(state="waiting")
     assert len(cleanups(primary)) == 1
     primary.patch({"metadata": {"finalizers": None}})
     primary.is_deleted()
@@ -123,7 +123,7 @@ def test_a_secondary_source_that_fails_holds_up_only_a_deletion_that_needs_it(pr
     primary.run(f"ctx.apply(config_map(ctx.name, namespace={other if elsewhere else None!r}))")
     with operator.proxy.refuse(of("configmaps"), 403):
         operator.proxy.cut_watches(of("configmaps"))
-        until(lambda: operator.overview().controllers["tidy"].blockers(operator.namespace), "the gate to shut")
+        until(lambda: operator.overview().controllers["tidy"].blockers(operator.namespace), "the gate to close")
         primary.delete()
         primary.reaches("retrying") if elsewhere else primary.is_deleted()
         assert cleanups(primary)

@@ -28,7 +28,7 @@ def primary(operator):
 
 
 def runs_once_settled(primary, state="ready"):
-    primary.settle(state=state)
+    primary.catch_up(state=state)
     return len(primary.runs())
 
 
@@ -62,7 +62,7 @@ def test_repairing_one_drift_costs_one_run_and_one_write(primary, operator, drif
 @pytest.mark.parametrize("first", ["event", "response"])
 def test_an_own_write_causes_no_run_whichever_of_its_event_and_its_response_comes_first(primary, operator, code, first):
     primary.run("ctx.apply(config_map(ctx.name))")
-    primary.settle()
+    primary.catch_up()
     if first == "event":
         with operator.proxy.hold_response(writing("configmaps")) as rule:
             primary.give(code)
@@ -92,7 +92,7 @@ def test_many_own_writes_to_one_object_cause_no_run(primary):
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_a_foreign_write_next_to_ours_causes_exactly_one_run_which_sees_it(primary, operator, when, lagging):
     primary.run("ctx.apply(config_map(ctx.name))")
-    primary.settle()
+    primary.catch_up()
     hold = operator.proxy.hold if when == "before" else operator.proxy.hold_response
     with operator.proxy.hold_watch(lambda request: lagging and request.resource == "configmaps"):
         with hold(writing("configmaps")) as rule:

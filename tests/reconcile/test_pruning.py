@@ -94,7 +94,7 @@ def test_a_users_copy_of_a_child_is_not_pruned(primary, operator):
     metadata = primary.child()["metadata"]
     copied = {field: metadata[field] for field in ("annotations", "ownerReferences")}
     operator.create(config_map(f"{primary.name}-copy", **copied))
-    primary.settle()
+    primary.catch_up()
     primary.run()
     assert primary.child("-copy")
     assert not primary.child()
@@ -116,7 +116,7 @@ def test_a_child_released_while_the_watch_lags_is_not_pruned(primary, operator, 
         primary.edit_child({"metadata": release(primary.child())})
         primary.run()
         assert not primary.child("-b")
-    primary.settle()
+    primary.catch_up()
     assert primary.child()
 
 
@@ -174,13 +174,13 @@ def test_a_namesake_of_the_primary_does_not_prune_its_orphans(primary):
     orphan(primary)
     primary.patch({"metadata": {"finalizers": None}})
     primary.run()
-    primary.settle()
+    primary.catch_up()
     assert primary.child()
 
 
 def test_an_orphan_is_not_tied_again_to_a_primary_whose_deletion_the_watch_has_yet_to_show(primary, operator):
     primary.run(ONE)
-    primary.settle()
+    primary.catch_up()
     with operator.proxy.hold_watch(of("widgets")):
         orphan(primary)
         until(lambda: len(primary.record()["history"]) > 1, "the run that the child causes")

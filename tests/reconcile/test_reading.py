@@ -52,7 +52,7 @@ def test_a_list_wakes_when_an_object_enters_or_leaves_it_and_for_nothing_else(pr
     primary.run("saw([one['metadata']['name'][-1] for one in ctx.list(ConfigMap, {'of': ctx.name})])")
     operator.create(config_map(f"{primary.name}-a"))
     operator.create(labelled(primary, "-c", namespace=f"{operator.namespace}-b"))
-    primary.settle()
+    primary.catch_up()
     operator.create(labelled(primary, "-b"))
     primary.sees(["b"])
     operator.patch(ConfigMap, f"{primary.name}-a", {"metadata": {"labels": {"of": primary.name}}})
@@ -78,11 +78,11 @@ def test_only_a_run_that_returns_replaces_the_subscriptions(primary, operator):
     primary.run("ctx.get(ConfigMap, ctx.name)")
     primary.run("raise Waiting('early')", "waiting")
     operator.create(config_map(primary.name))
-    primary.settle(state="waiting")
+    primary.catch_up(state="waiting")
     assert len(primary.runs()) == 3
     primary.run()
     operator.delete(ConfigMap, primary.name)
-    primary.settle()
+    primary.catch_up()
     assert len(primary.runs()) == 4
 
 
@@ -124,7 +124,7 @@ def test_a_run_reads_its_own_writes_and_those_of_earlier_runs_on_another_worker(
     assert primary.saw() == [*expected, before, [None, []]], "The last child was pruned."
     pids = [run["pid"] for run in primary.runs()]
     assert pids[0] != pids[1] != pids[2] != pids[3] != pids[4]
-    primary.settle()
+    primary.catch_up()
     assert len(primary.runs()) == 7, "The late events neither wake it nor bring anything back."
 
 
@@ -160,7 +160,7 @@ def test_ten_primaries_that_each_want_eight_generated_children_make_exactly_eigh
             primary.give(EIGHT)
         for primary in primaries:
             operator.becomes_ready(primary.name)
-    primaries[0].settle()
+    primaries[0].catch_up()
     assert len(operator.list(ConfigMap, "many")) == 80
     assert [len(primary.runs()) for primary in primaries] == [3] * 10
 

@@ -72,7 +72,7 @@ def events(primary):
 def test_the_status_is_written_once_and_says_ready_for_the_current_generation(either):
     for turn in (1, 2):
         either.run(f"ctx.status['turn'] = 0\nctx.status['turn'] = {turn}")
-        either.settle(either.kind)
+        either.catch_up(either.kind)
         nudge(either)
         obj = either.rig.becomes_ready(either.name, either.kind)
         assert (obj["status"]["turn"], len(either.writes()), len(either.runs())) == (turn, turn, 2 * turn)
@@ -181,7 +181,7 @@ def test_ready_is_the_authors_for_as_long_as_the_author_sets_it(primary, code):
 
 
 @pytest.mark.parametrize(
-    ("code", "mend"),
+    ("code", "fix"),
     [
         ("ctx.status = []", "must be a dict"),
         ("ctx.status['a'] = object()", "is not JSON"),
@@ -190,10 +190,10 @@ def test_ready_is_the_authors_for_as_long_as_the_author_sets_it(primary, code):
         ("return {'a': 1}", "put results in ctx.status"),
     ],
 )
-def test_a_status_that_cannot_be_sent_is_terminal_and_loses_nothing(primary, code, mend):
+def test_a_status_that_cannot_be_sent_is_terminal_and_loses_nothing(primary, code, fix):
     primary.run("ctx.status['kept'] = 1")
     primary.run(code, "stalled")
-    assert mend in primary.condition()["message"]
+    assert fix in primary.condition()["message"]
     assert primary.get()["status"]["kept"] == 1
 
 

@@ -171,7 +171,7 @@ class Play:
             view.remember(source, answer, live.head.version if live else "")
         yield
 
-    def come_to_rest(self):
+    def run_until_idle(self):
         self.writers = ()
         while self.work() or self.listing or self.delivered < len(self.history.events) or self.work():
             self.inform()
@@ -186,7 +186,7 @@ class Play:
         steps = [self.work] * 8 + [self.inform] * self.chance.choice([0, 2, 8]) + troubles
         for _ in range(STEPS):
             self.chance.choice(steps)()
-        self.come_to_rest()
+        self.run_until_idle()
         truth = {key: self.history.now(key) for key in KEYS}
         assert self.believed == {GETTER: truth, LISTER: truth}, "A change was followed by no run."
         if not troubles and len(writers) == 1:
@@ -197,7 +197,7 @@ class Play:
 def test_every_foreign_change_is_followed_by_a_run_no_own_write_is_and_no_read_goes_back(redis_url, seed):
     with closing(Stage(redis_url, ["getter", "lister"], Watched)) as stage:
         play = Play(stage, seed)
-        play.come_to_rest()
+        play.run_until_idle()
         for _ in range(ROUNDS):
             play.round()
 
@@ -210,7 +210,7 @@ def test_a_list_that_began_before_a_write_does_not_undo_it(redis_url, verb, step
         play = Play(stage, 0)
         if verb != "create":
             play.history.write(key, "put")
-        play.come_to_rest()
+        play.run_until_idle()
         request_run(stage.store, CONTROLLER, GETTER, "the test")
         session, view = stage.claim()
         source = view.sources[1]

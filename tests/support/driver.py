@@ -115,7 +115,7 @@ class Primary:
         except AssertionError as error:
             raise AssertionError(f"{error} Its record: {self.record()}") from None
 
-    def settle(self, *kinds, state="ready"):
+    def catch_up(self, *kinds, state="ready"):
         """Wait until all events so far have had their effect, those of the runs that they cause included."""
         runs = None
         while runs != len(self.runs()):

@@ -21,7 +21,7 @@ def reconcile(widget, ctx):
 NAMES = ["one", "two", "three"]
 
 
-def settle(rig, value):
+def edit_all(rig, value):
     for name in NAMES:
         edit(rig, name, value=value)
     for name in NAMES:
@@ -34,7 +34,7 @@ def test_a_new_revision_takes_over_every_primary_keeps_them_past_a_loss_of_redis
     _, old = rig.start(OPERATOR)
     for name in NAMES:
         rig.widget(name)
-    settle(rig, 1)
+    edit_all(rig, 1)
 
     # The old informer feeds a kind that its own code never heard of.
     new = join(rig, rig.worker(OPERATOR_REVISION="new"))
@@ -43,10 +43,10 @@ def test_a_new_revision_takes_over_every_primary_keeps_them_past_a_loss_of_redis
     upgraded = len(rig.notes())
     old.restart()  # Being started later does not make it newer.
     join(rig, old)
-    settle(rig, 2)
+    edit_all(rig, 2)
     before = epoch(rig)
     rig.lose_redis_state()
-    settle(rig, 3)
+    edit_all(rig, 3)
     assert epoch(rig) != before
     assert all(run["new"] for run in rig.notes()[upgraded:])
     assert not [request for request in rig.writes() if request.method == "DELETE"]
