@@ -159,7 +159,7 @@ class Cluster:
         Settling(self._operator, len(self._operator.journal.runs()), allow_errors=True, horizon=0).wait(timeout)
 
     def _close(self, empty_database: Callable[[], None]) -> None:
-        """Primaries are deleted first, finalizers and all, so that `cleanup` undoes what they did outside the cluster."""
+        """Primaries are deleted first, so that `cleanup` undoes what they did outside the cluster."""
         operator, kube = self._operator, self._kube
         is_sound = True
         for address in cleaning.declared_objects(operator, primaries_only=True) - self._found:

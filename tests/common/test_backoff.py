@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from operator_app.common.backoff import Trouble, backoff
+from operator_app.common.backoff import ProblemLog, backoff
 from operator_app.core.errors import ApiError
 
 
@@ -34,10 +34,10 @@ def test_a_wait_is_jittered_and_capped_and_honours_retry_after(failures, error, 
 
 def test_a_problem_is_logged_when_it_starts_changes_and_ends(caplog):
     caplog.set_level(logging.INFO)
-    trouble = Trouble(logging.getLogger("test"), "Redis")
-    trouble.clear()
+    problem = ProblemLog(logging.getLogger("test"), "Redis")
+    problem.clear()
     for error in ("refused", OSError("refused"), "timed out"):
-        trouble.report(error)
-    trouble.clear()
-    trouble.clear()
+        problem.report(error)
+    problem.clear()
+    problem.clear()
     assert caplog.messages == ["Redis: refused", "Redis: timed out", "Redis: working again."]

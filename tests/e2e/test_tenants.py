@@ -36,7 +36,7 @@ def test_an_edit_in_the_admin_reaches_the_cluster(cluster, acme, admin_client):
     form = {"slug": "acme", "name": "Acme <& Sons>", "plan": "enterprise"}
     assert admin_client.post(f"/admin/tenants/tenant/{acme.pk}/change/", form).status_code == 302
 
-    cluster.until(lambda: cluster.get("Workspace", "acme")["status"].spec == "enterprise")
+    cluster.until(lambda: cluster.get("Workspace", "acme")["status"]["plan"] == "enterprise")
     assert pods(cluster) == "200"
     assert cluster.get("ConfigMap", "acme")["data"] == {"TENANT_NAME": "Acme <& Sons>", "TENANT_PLAN": "enterprise"}
 

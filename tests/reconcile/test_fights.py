@@ -144,7 +144,7 @@ def test_a_rest_cut_short_gives_no_new_burst(web, rig, way):
         until(lambda: rig.record("widgets", way)["ended_at"] > cut["ended_at"])
         web.reaches("widgets", way, "throttled")
 
-    runs = [note["time"] - cut["poured"] / 1000 for note in rig.notes(way) if note["time"] * 1000 > cut["ended_at"]]
+    runs = [note["time"] - cut["bucket_at"] / 1000 for note in rig.notes(way) if note["time"] * 1000 > cut["ended_at"]]
     assert len(runs) <= runs[-1] + 3  # One a second, one for the request, and the room that a resting bucket may have.
 
 
