@@ -10,8 +10,8 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError, InterfaceError
 
 from operator_app.core.errors import ConfigurationError
-from operator_app.operations import reports, wording
-from operator_app.operations.errors import OperationError
+from operator_app.operations import reports
+from operator_app.operations.errors import OperationError, database_failure
 from operator_app.store.errors import StoreError
 
 
@@ -36,7 +36,7 @@ def in_one_sentence() -> Iterator[None]:
     except (OperationError, StoreError, ConfigurationError) as error:
         raise CommandError(_printable(str(error))) from None
     except (DatabaseError, InterfaceError) as error:
-        raise CommandError(wording.database_failure(error)) from None
+        raise CommandError(database_failure(error)) from None
 
 
 def table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:

@@ -29,3 +29,9 @@ class InvalidInput(OperationError):
     def __init__(self, fields: dict[str, list[str]]) -> None:
         super().__init__(" ".join(f"{field}: {messages[0]}" for field, messages in fields.items()))
         self.fields = fields
+
+
+def database_failure(error: Exception) -> str:
+    cause = " ".join(str(error).split()).rstrip(".")
+    fix = "run `manage.py migrate`" if "operator_app_" in cause else "start it or correct DATABASE_URL"
+    return f"The database cannot be read ({cause}); {fix}."

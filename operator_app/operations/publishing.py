@@ -12,7 +12,7 @@ from django.db.models import F
 from operator_app.core.controller import LeakyBucket
 from operator_app.core.errors import ConfigurationError
 from operator_app.models import InboundValue, Installation, Pause, RateLimit, SourceSwitch
-from operator_app.operations import wording
+from operator_app.operations.errors import database_failure
 from operator_app.store import decisions
 from operator_app.store.connection import Store
 from operator_app.store.errors import StoreError
@@ -59,7 +59,7 @@ def publish_from_informer(store: Store) -> tuple[str, bool]:
         return publish(store)
     except (DatabaseError, InterfaceError) as error:
         connections.close_all()
-        raise ConfigurationError(wording.database_failure(error)) from None
+        raise ConfigurationError(database_failure(error)) from None
 
 
 def _publish_if_possible(store: Store) -> None:
@@ -75,8 +75,7 @@ def _publish_if_possible(store: Store) -> None:
 def _catch_up(store: Store, seen: decisions.InForce, version: int) -> bool:
     # A removed key keeps a row with no value until it has been published. Another format publishes by itself, so
     # it may delete such a row before we have seen it, and it still needs those that we have.
-    shares_database = decisions.has_other_format(store, seen)
-    removed = _keys_without_rows(store, seen) if shares_database else []
+    removed = _keys_without_rows(store, seen) if seen.shared else []
     after = seen.version or 0
     while True:
         rows = list(InboundValue.objects.filter(version__gt=after).order_by("version")[:PAGE])
@@ -98,7 +97,7 @@ def _catch_up(store: Store, seen: decisions.InForce, version: int) -> bool:
     )
     if not decisions.put_in_force(store, seen, version, values, decided):
         return False
-    if not shares_database and not all(row.value for row in rows):
+    if not seen.shared and not all(row.value for row in rows):
         InboundValue.objects.filter(value="", version__lte=version).delete()
     return True
 

@@ -35,9 +35,3 @@ def cause(woke: reports.Cause) -> str:
 
 def other_format(number: int) -> str:
     return f"workers of another release (Redis format {number}) are running. This one starts once they have stopped."
-
-
-def database_failure(error: Exception) -> str:
-    cause = " ".join(str(error).split()).rstrip(".")
-    fix = "run `manage.py migrate`" if "operator_app_" in cause else "start it or correct DATABASE_URL"
-    return f"The database cannot be read ({cause}); {fix}."

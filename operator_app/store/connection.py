@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
+import hiredis
 import orjson
 import redis
 from redis.backoff import NoBackoff
@@ -17,7 +18,7 @@ from operator_app.store.address import malformed, read_sentinels, without_secret
 from operator_app.store.counters import Counters
 from operator_app.store.errors import Fenced, NoState, StoreError, Unfit
 from operator_app.store.schema import META, Keyspace
-from operator_app.store.scripts import script
+from operator_app.store.scripts import locate, script
 
 TIMEOUT = 4.0
 RECHECK_AFTER = 0.1
@@ -70,7 +71,7 @@ class Store:
             except redis.exceptions.NoScriptError:
                 return self._execute("EVAL", loaded.text, 1, self._root, named, *raw)
         except redis.RedisError as error:
-            raise self._explained(error, loaded.locate(str(error))) from None
+            raise self._explained(error, name) from None
 
     @contextmanager
     def commands(self) -> Iterator[Any]:
@@ -78,7 +79,7 @@ class Store:
         try:
             yield self.redis
         except redis.RedisError as error:
-            raise self._explained(error, str(error)) from None
+            raise self._explained(error) from None
 
     def current_space(self) -> Keyspace:
         """Where the keys of the current epoch are."""
@@ -100,7 +101,7 @@ class Store:
         # The client's own wrapper costs more than most of our scripts do.
         used = self._borrow()
         try:
-            used.connection.send_command(*command)
+            used.connection.send_packed_command([hiredis.pack_command(command)])
             answer = used.connection.read_response()
         except BaseException as error:
             # Left open, the connection could hand this call's answer to the next one.
@@ -150,8 +151,8 @@ class Store:
             return
         raise Unfit(f"Redis at {self.address} {problem}; {fix}.")
 
-    def _explained(self, error: redis.RedisError, text: str) -> StoreError:
-        text = text.rstrip(".")
+    def _explained(self, error: redis.RedisError, script_name: str = "") -> StoreError:
+        text = str(error).rstrip(".")
         if error.args and isinstance(error.args[0], StoreError):
             return error.args[0]
         if text.startswith("FENCED"):
@@ -181,7 +182,7 @@ class Store:
         elif isinstance(error, redis.ConnectionError | redis.TimeoutError):
             problem = f"is unreachable ({text}); start it or correct REDIS_URL"
         else:
-            problem = f"answered with an error: {text}"
+            problem = f"answered with an error: {locate(script_name, text) if script_name else text}"
         return StoreError(f"Redis at {self.address} {problem}.")
 
 

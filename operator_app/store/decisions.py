@@ -25,6 +25,7 @@ class InForce:
     database: str
     version: int | None
     restored: bool
+    shared: bool  # A release with another format has had state here within the last minute.
 
 
 class InboundChange(NamedTuple):
@@ -43,9 +44,9 @@ class Decisions:
 
 def in_force(store: Store) -> InForce:
     with store.commands() as client:
-        fields = client.hmget(schema.META(store.space), "epoch", "database", "version", "opens_at")
-    epoch, database, version, opens_at = ((field or b"").decode() for field in fields)
-    return InForce(epoch, database, int(version) if version else None, bool(opens_at))
+        fields = client.hmget(schema.META(store.space), "epoch", "database", "version", "opens_at", "shared_at")
+    epoch, database, version, opens_at, shared_at = ((field or b"").decode() for field in fields)
+    return InForce(epoch, database, int(version) if version else None, bool(opens_at), bool(shared_at))
 
 
 def put_in_force(
@@ -67,12 +68,6 @@ def put_in_force(
             "delay": 0 if decisions.first_start else START_DELAY * 1000,
         }
     return bool(store.run("decide", arguments))
-
-
-def has_other_format(store: Store, seen: InForce) -> bool:
-    """Whether a release with another format has had state here within the last minute."""
-    with store.commands() as client:
-        return bool(client.exists(schema.OTHER_FORMAT_SEEN(store.space.at(seen.epoch))))
 
 
 def inbound_keys(store: Store, seen: InForce) -> set[tuple[str, str]]:

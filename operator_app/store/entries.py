@@ -1,5 +1,6 @@
 """How an object is stored: an opaque body, and a small head with all that the scripts need to know of it."""
 
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import orjson
@@ -39,16 +40,21 @@ class Head(NamedTuple):
         return dict(label.split("=", 1) for label in self.labels.split(",") if label)
 
 
-class Entry(NamedTuple):
+@dataclass(slots=True)
+class Entry:
+    """One version of one object. It is never changed."""
+
     key: str
     raw_head: bytes
     body: bytes
     # A Secret with its values. It only ever lives in the memory of the run that fetched it.
-    revealed: bytes | None = None
+    revealed: bytes | None = field(default=None, repr=False)
+    _head: Head | None = field(default=None, repr=False, compare=False)
 
     @property
     def head(self) -> Head:
-        return Head.decode(self.raw_head)
+        self._head = self._head or Head.decode(self.raw_head)
+        return self._head
 
     def manifest(self) -> Manifest:
         """A fresh copy."""
@@ -87,7 +93,7 @@ def pack(obj: Manifest) -> Entry:
         shared=shared,
     )
     body = orjson.dumps(without_values(obj) if secret else obj, option=orjson.OPT_SORT_KEYS)
-    return Entry(key_of(obj), orjson.dumps(tuple(head)), body, orjson.dumps(obj) if secret else None)
+    return Entry(key_of(obj), orjson.dumps(tuple(head)), body, orjson.dumps(obj) if secret else None, head)
 
 
 def _last_manager(managed: Any) -> str:

@@ -89,7 +89,8 @@ class Session:
         announce: bool = False,
     ) -> float:
         """The seconds to wait before an API request. `announce` names this run as the writer of the object's change."""
-        answer = self._permit(qps=qps, source=source and source.id, object=key, announce=announce, **guards._asdict())
+        flags = {name: value for name, value in zip(Guards._fields, guards, strict=True) if value}
+        answer = self._permit(qps=qps, source=source and source.id, object=key, announce=announce or None, **flags)
         if answer == b"gone":
             raise Superseded("The primary is gone.")
         if isinstance(answer, bytes):

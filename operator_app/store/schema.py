@@ -78,6 +78,7 @@ META_FIELDS = {
     "version": "The version of SQL's decisions that is in force. `decide` sets it.",
     "opens_at": "From when runs may start. `decide` sets it once the decisions are restored.",
     "waiting_for": "The number of another format that is at work. Frozen. A heartbeat removes it once that has gone.",
+    "shared_at": "When a heartbeat last saw another format's state. It is removed a minute later.",
     "turn": "Counts claims, so that lanes can take turns.",
 }
 
@@ -105,7 +106,6 @@ PROVEN = Key("proven", "sorted set", _BEATS, "the last 1,000", "Builds that have
 SPECS = Key("specs", "hash", f"{_BEATS}, `leave`", "the controller", "The `ControllerSpec` in force, by controller.")
 LAST_BUILD = Key("last_build", "hash", f"{_BEATS}, `leave`", "the controller", "The build of each one's last worker.")
 RETIRED = Key("retired", "set", f"{_BEATS}, `leave`", "their records", "Controllers that no process offers any more.")
-OTHER_FORMAT_SEEN = Key("other_format_seen", "string", _BEATS, "1 min", "Set while another format has state.")
 
 # Decisions, from SQL
 OFF = Key("off", "hash", "`decide`", "the decision", "`controller·source name` of each source that is off.")

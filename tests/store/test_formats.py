@@ -26,6 +26,7 @@ class OtherFormat:
         self.client.set(f"{self.state}cache", "something")
         if number > 1:
             self.client.sadd(f"{prefix}:formats", number)
+        stage.informer.beat_as_informer([])  # A format always has state for a while before its first run.
 
     def set_member(self, role, until=FOR_EVER):
         self.client.zadd(f"{self.state}alive", {role: until})
@@ -51,7 +52,7 @@ def test_nothing_is_claimed_or_deleted_while_another_format_is_at_work(stage, nu
     other = OtherFormat(stage, number)
     set_lease = other.set_run if sign == "run" else lambda until: other.set_member("worker", until)
     set_lease(FOR_EVER)
-    assert stage.claim() is None, "No heartbeat is needed to notice."
+    assert stage.claim() is None, "No further heartbeat is needed to notice."
     assert stage.worker.beat_as_worker(1).waiting_for_format == number
     assert not stage.informer.beat_as_informer([]).abandoned_format
     assert not read_overview(stage.store).is_open

@@ -1,13 +1,12 @@
 """The declarations of keys and fields are complete and in use, and a script's error leads to its source."""
 
 import re
-import shutil
 from contextlib import closing
 from dataclasses import fields
 
 import pytest
 
-from operator_app.store import schema, scripts
+from operator_app.store import generated, schema, scripts
 from operator_app.store.entries import pack
 from operator_app.store.errors import StoreError
 from operator_app.store.records import Record
@@ -38,14 +37,6 @@ def stage(redis_url):
         yield made
 
 
-@pytest.fixture
-def lua_copy(tmp_path, monkeypatch):
-    monkeypatch.setattr(scripts, "LUA", shutil.copytree(scripts.LUA, tmp_path / "lua"))
-    scripts.script.cache_clear()
-    yield scripts.LUA
-    scripts.script.cache_clear()
-
-
 def test_every_declared_key_is_used_and_no_script_builds_a_name_itself():
     python = "".join(path.read_text() for path in scripts.LUA.parent.glob("*.py"))
     used = in_lua(r"\bkeys\.(\w+)\(") | {name.lower() for name in re.findall(r"schema\.([A-Z_]+)\(", python)}
@@ -70,10 +61,20 @@ def test_the_manual_has_the_key_table():
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
-def test_a_library_returns_a_table_and_calls_nothing_when_it_is_included(stage, lua_copy, library):
-    (lua_copy / "probe.lua").write_text(f"local library = require('{library}')\nreturn type(library)\n")
-    _shebang, _, text = scripts.script("probe").text.partition("\n")
-    assert stage.store.redis.eval(f"local redis, KEYS, ARGV\n{text}", 0) == b"table"
+def test_a_library_returns_a_table_and_calls_nothing_when_it_is_included(stage, library):
+    without_redis = "local redis, KEYS, ARGV; local function require() return {} end"
+    included = f"(function()\n{LUA[f'lib/{library}.lua']}end)()"
+    assert stage.store.redis.eval(f"{without_redis} return type({included})", 0) == b"table"
+
+
+@pytest.mark.parametrize("name", sorted(name.removesuffix(".lua") for name in LUA if "/" not in name))
+def test_a_linked_script_has_every_function_that_it_uses_and_no_other(name):
+    text = re.sub(r"--.*", "", scripts.script(name).text)
+    defined, used = set(), set()
+    for library, code in re.findall(r"(?:do local M = (\w+)|\A)((?:(?!do local M = )[\s\S])*)", text):
+        defined |= {f"{library}.{function}" for function in re.findall(r"^function M\.(\w+)", code, re.MULTILINE)}
+        used |= set(re.findall(r"(?<!function )\b(\w+\.\w+)\(", code.replace("M.", f"{library}.")))
+    assert {call for call in used if call.partition(".")[0] in (*LIBRARIES, *generated.LIBRARIES)} == defined
 
 
 def test_a_command_that_fails_in_a_library_is_named_by_file_and_line(stage):

@@ -42,7 +42,9 @@ local function describe_controller(spec)
     spec = redis.call('HGET', keys.specs(db), spec.name), rate_limit = bucket.limit(db, spec),
     counts = {}, off = {}, synced = {}, blockers = {}, gated = 0, depth = 0,
   }
-  for _, state in ipairs(states) do entry.counts[state] = redis.call('ZCARD', keys.by_state(db, spec.name, state)) end
+  for _, state in ipairs(states.all()) do
+    entry.counts[state] = redis.call('ZCARD', keys.by_state(db, spec.name, state))
+  end
   for _, ref in ipairs(spec.sources) do
     entry.off[ref.name] = specs.is_off(db, spec, ref) or nil
     entry.synced[ref.id] = sources.readiness(db, ref.id, spec.namespaces, '') == 'synced' or nil

@@ -7,15 +7,11 @@ local sources = require('sources')
 
 local M = {}
 
-local SEEN_FOR = 60000
-
-local function parse_root(db)
-  db.prefix, db.format = string.match(db.root, '^(.*:)v(%d+):$')
-end
+local SHARED_FOR = 60000
 
 -- A `db` for each other format that has state here. Format 1 does not list itself in the set of formats.
 local function others(db)
-  parse_root(db)
+  db.prefix, db.format = string.match(db.root, '^(.*:)v(%d+):$')
   local formats, found = redis.call('SMEMBERS', keys.formats(db)), {}
   formats[#formats + 1] = '1'
   for _, format in ipairs(formats) do
@@ -64,9 +60,10 @@ local function wait_for_any(db, formats)
   return false
 end
 
--- Asked before each claim and each API request, because a worker of format 1 starts without regard for us.
+-- Asked before each claim and each API request, because a worker of format 1 starts without regard for us. A format
+-- that has no state yet runs nothing for its first seconds, and by then a heartbeat has set `shared_at`.
 function M.must_wait(db)
-  return db.waiting_for ~= nil or wait_for_any(db, others(db))
+  return db.waiting_for ~= nil or (db.shared_at ~= nil and wait_for_any(db, others(db)))
 end
 
 local function take_over(db)
@@ -86,12 +83,15 @@ function M.update(db)
   local formats = others(db)
   redis.call('SADD', keys.formats(db), db.format)
   if not wait_for_any(db, formats) and db.waiting_for then take_over(db) end
-  local any_abandoned = false
-  for _, other in ipairs(formats) do
-    redis.call('SET', keys.other_format_seen(db), other.format, 'PX', SEEN_FOR)
-    any_abandoned = any_abandoned or is_abandoned(other, db.now)
+  if #formats > 0 then
+    redis.call('HSET', keys.meta(db), 'shared_at', db.now)
+  elseif db.shared_at and db.now - db.shared_at > SHARED_FOR then
+    redis.call('HDEL', keys.meta(db), 'shared_at')
   end
-  return any_abandoned
+  for _, other in ipairs(formats) do
+    if is_abandoned(other, db.now) then return true end
+  end
+  return false
 end
 
 -- Ends the epoch of each other format that has no process left. Its keys may be deleted only after that, or a

@@ -39,8 +39,13 @@ function M.children(db, spec, primary, id, after, limit)
   return found, #members == limit and key or nil
 end
 
-local function add_member(index, member) redis.call('ZADD', index, 0, member) end
-local function remove_member(index, member) redis.call('ZREM', index, member) end
+local function add_member(index, member)
+  redis.call('ZADD', index, 0, member)
+end
+
+local function remove_member(index, member)
+  redis.call('ZREM', index, member)
+end
 
 local function update_indexes(db, id, key, object, update)
   update(keys.cached(db, id), key)

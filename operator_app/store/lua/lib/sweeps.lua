@@ -76,7 +76,7 @@ function M.wake_all(db, spec, cause)
   cause.background = true
   M.start(db, {index = keys.cached(db, spec.primary), prefix = '', controller = spec.name, cause = cause})
   -- Waking a record whose primary is no longer in the cache deletes it.
-  for _, state in ipairs(states) do
+  for _, state in ipairs(states.all()) do
     M.start(db, {
       index = keys.by_state(db, spec.name, state), prefix = '', controller = spec.name,
       only_missing = true, cause = {background = true},

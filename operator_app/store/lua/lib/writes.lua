@@ -41,7 +41,8 @@ local function store_object(db, result, scope, writer, new, head_text, body)
   local id, key = result.source, result.key
   local old = objects.head(db, id, key)
   if old and not versions.newer(new.version, old.version) then return end
-  if tombstones.hides(tombstones.get(db, id, scope, key), new) then return end
+  local tombstone = tombstones.get(db, id, scope, key)
+  if tombstones.hides(tombstone, new) then return end
   if result.outside then
     if old then
       tombstones.set(db, id, scope, key, new.version)
@@ -49,7 +50,7 @@ local function store_object(db, result, scope, writer, new, head_text, body)
     end
     return
   end
-  tombstones.delete(db, id, scope, key)
+  if tombstone then tombstones.delete(db, id, scope, key) end
   if sources.get_scoped(db, id, scope, 'listing') then redis.call('SADD', keys.written(db, id, scope), key) end
   cache.put(db, id, key, old, new, head_text, body, writer)
 end
