@@ -6,7 +6,7 @@ from operator_app.store.cache_writer import BATCH
 
 BUSY_PER_SECOND = 80
 BURST = 20
-PAUSE = 0.03
+PAUSE = 0.06
 
 
 class Batching:
