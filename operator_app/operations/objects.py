@@ -106,11 +106,8 @@ def reconcile(snapshot: Snapshot, actor: Actor, controller: str, namespace: str,
     """Skips the bucket, and ends any backoff. It does not skip the gate."""
     spec, key = snapshot.spec(controller), keys.stored_key(namespace, name)
     snapshot.need_redis()
-    primary, paused, closed = (
-        _primary(snapshot, spec, key),
-        _pause(controller, key),
-        why_closed(snapshot, spec, namespace),
-    )
+    primary, paused = _primary(snapshot, spec, key), _pause(controller, key)
+    closed = why_closed(snapshot, spec, namespace)
     if snapshot.is_stopped(spec):
         raise WrongState(f"{closed} Switch it on first.")
     if primary and (paused or primary.annotated):

@@ -55,6 +55,7 @@ class Record:
     token: str | None = None
     worker: str | None = None
     started_at: float | None = None
+    namespaces_id: str | None = None  # As in the spec under which it was claimed.
 
     # Written during a run, and read by the next claim.
     parked_on: str | None = None  # The id of the source that it waits for.

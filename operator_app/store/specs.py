@@ -42,6 +42,7 @@ class ControllerSpec:
     namespaces: tuple[str, ...]  # Empty for the whole cluster.
     rate_limit: LeakyBucket
     sources: tuple[SourceRef, ...]  # The primaries' first.
+    namespaces_id: str = ""  # A digest of `namespaces`, short enough for each record.
     first_fight_backoff: float = FIRST_FIGHT_BACKOFF * 1000
     max_fight_backoff: float = MAX_FIGHT_BACKOFF * 1000
 
@@ -91,6 +92,7 @@ def make_spec(
         namespaces=namespaces,
         rate_limit=controller.rate_limit,
         sources=sources,
+        namespaces_id=digest(namespaces) if namespaces else "",
     )
 
 

@@ -15,14 +15,16 @@ widgets = Controller(name, Mine, owns=[Ours], status=False, rate_limit=LeakyBuck
 
 @widgets.reconcile
 def reconcile(widget, ctx):
+    if latch := widget["spec"].get("latch"):
+        note(ctx, "waiting")
+        wait_for(latch)
     spaces = {one["metadata"]["namespace"] for one in ctx.list(Ours, "marker", all_namespaces=True)}
     note(ctx, name, spaces=sorted(spaces))
     if name != "widgets":
         return
     ctx.apply(config_map(ctx.name, {"value": str(widget["spec"].get("value"))}, labels={"group": GROUP}))
-    if far := widget["spec"].get("far"):
-        if far in os.environ["OPERATOR_NAMESPACES"].split(","):
-            ctx.apply(config_map(f"{ctx.name}-far", namespace=far, labels={"group": GROUP}))
+    if (far := widget["spec"].get("far")) in spaces:
+        ctx.apply(config_map(f"{ctx.name}-far", namespace=far, labels={"group": GROUP}))
 """
 
 
@@ -78,6 +80,24 @@ def test_a_namespace_joins_and_leaves_with_no_list_of_another_and_nothing_of_it_
     replace_worker(rig, worker, [rig.namespace, other])
     until(lambda: rig.get(ConfigMap, "there", other), "the child to be made again")
     assert {request.path.split("/")[-2] for request in requests(rig, since, is_full_list)} == {other}
+
+
+def test_a_run_that_is_under_way_when_a_namespace_leaves_still_sees_it_and_prunes_nothing_there(rig):
+    other = two_namespaces(rig)
+    widget(rig, "near", value=1, far=other)
+    rig.start(OPERATOR, OPERATOR_NAMESPACES=f"{rig.namespace},{other}")
+    until(lambda: rig.get(ConfigMap, "near-far", other))
+    edit(rig, "near", latch="left")
+    until(lambda: rig.notes("near", "waiting"))
+    runs = len(rig.notes("near", "widgets"))
+    join(rig, rig.worker(OPERATOR_REVISION="new"))
+    until(lambda: scopes(rig, "ConfigMap") == {rig.namespace}, "the scope to leave")
+
+    rig.open("left")
+    until(lambda: len(rig.notes("near", "widgets")) > runs + 1 and is_idle(rig), "the old and the new code to run")
+    assert rig.get(ConfigMap, "near-far", other)
+    seen = [run["spaces"] for run in rig.notes("near", "widgets")[runs:]]
+    assert seen[:2] == [[rig.namespace, other], [rig.namespace]]
 
 
 def test_controllers_with_different_namespaces_share_a_cache_and_each_sees_only_its_own(rig):

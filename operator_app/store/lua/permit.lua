@@ -11,7 +11,6 @@ local keys = require('keys')
 local objects = require('objects')
 local records = require('records')
 local sources = require('sources')
-local specs = require('specs')
 local util = require('util')
 local writes = require('writes')
 
@@ -30,9 +29,10 @@ if args.primary_uid then
   local head = objects.primary_head(db, spec, args.key)
   if not (head and head.uid == args.primary_uid) and readiness(spec.primary, args.key) then return 'gone' end
 end
-if args.pruning and not specs.enabled_ref(db, spec, args.source) then return 'off' end
+if args.pruning and not records.may_use_cache(db, spec, record, args.source) then return 'off' end
 if args.absent then
-  local is_synced = specs.enabled_ref(db, spec, args.source) and readiness(args.source, args.object) == 'synced'
+  local is_synced = records.may_use_cache(db, spec, record, args.source)
+    and readiness(args.source, args.object) == 'synced'
   if not is_synced or redis.call('HEXISTS', keys.heads(db, args.source), args.object) == 1 then return 'present' end
 end
 

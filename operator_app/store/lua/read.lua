@@ -23,7 +23,7 @@ local db, args = database.open(KEYS[1]), cjson.decode(ARGV[1])
 writes.store_results(db, args, ARGV)
 local spec, record = records.require_lease(db, args)
 local id = args.source
-if not specs.enabled_ref(db, spec, id) then return {'off'} end
+if not records.may_use_cache(db, spec, record, id) then return {'off'} end
 local source = sources.get(db, id)
 local reply = {'ok', '', source.resource or '', ''}
 

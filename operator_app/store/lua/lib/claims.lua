@@ -127,6 +127,7 @@ local function try_start(db, spec, queue_name, key, request)
   records.unpark(db, spec.name, key, record)
   local reply = describe_run(db, spec, key, record, head_text)
   record.token, record.worker, record.started_at, record.queued_at = request.token, request.worker, db.now, nil
+  record.namespaces_id = spec.namespaces_id
   records.extend_lease(db, spec.name, key, request.lease)
   records.save(db, spec.name, key, record, 'running')
   return reply

@@ -24,7 +24,8 @@ function M.end_run(db, spec, key, record, outcome)
     record.crashes = outcome.crashed and (record.crashes or 0) + 1 or nil
     record.forced = nil
   end
-  record.token, record.worker, record.started_at, record.bucket_full, record.causes = nil, nil, nil, nil, nil
+  record.token, record.worker, record.started_at, record.namespaces_id = nil, nil, nil, nil
+  record.bucket_full, record.causes = nil, nil
   record.ended_at, record.message, record.not_before = db.now, outcome.message, nil
   if outcome.released then record.left_selector = nil end
 
