@@ -7,12 +7,17 @@ from operator_app.store.scripts import LUA
 
 # What to leave out: the file, the text to find, what replaces it, and the fault that brings it to light.
 SABOTAGES = {
-    "gate": ("lib/sources.lua", r"(function M\.readiness\(.*\))", r"\1 do return 'synced' end", "kill_all_informers"),
+    "gate": (
+        "lib/sources.lua",
+        r"(function M\.readiness\(.*\))",
+        r"\1\n  do return 'synced' end",
+        "kill_all_informers",
+    ),
     "lease": ("lib/queue.lua", r"if not \(record and record\.token\) then", "if true then", "expire_watches"),
     "fencing": (
         "lib/records.lua",
         r"(function M\.leased\(db, run\))",
-        r"\1 do return M.load(db, run.controller, run.key) end",
+        r"\1\n  do return M.load(db, run.controller, run.key) end",
         "freeze_worker",
     ),
 }
