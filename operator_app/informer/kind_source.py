@@ -11,6 +11,7 @@ from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.core.marks import read_mark
 from operator_app.informer.crd_watch import CrdWatch
 from operator_app.informer.reflector import Reflector, list_metadata
+from operator_app.informer.scheduler import Scheduler
 from operator_app.informer.source import Source
 from operator_app.kube.resource import Resource, is_builtin_group, resource_from
 from operator_app.manager import Manager
@@ -33,6 +34,7 @@ class KindSource(Source):
         self._crds = crds
         self._group = assignment.ref.api_version.rpartition("/")[0]
         self._problem = ProblemLog(logger, f"Source {assignment.ref.name}")
+        self._scheduler = Scheduler(assignment.ref.name)
         self._reflectors: dict[str, Reflector] = {}  # By scope.
         self._scopes: tuple[str, ...] | None = None  # As Redis has them, once this holder has set them.
         self._resource: Resource | None = None
@@ -75,6 +77,7 @@ class KindSource(Source):
     def _close(self) -> None:
         for reflector in self._reflectors.values():
             reflector.stop()
+        self._scheduler.close()
         super()._close()
 
     def _discover(self) -> None:
@@ -169,7 +172,7 @@ class KindSource(Source):
         if afresh:
             self._stop_watching()
         new = {
-            scope: Reflector(self._manager, self.assignment, resource, scope, self._on_hangup)
+            scope: Reflector(self._manager, self.assignment, resource, scope, self._scheduler, self._on_hangup)
             for scope in scopes
             if scope not in self._reflectors
         }

@@ -7,8 +7,11 @@
 
 The scope counts as synced only while following (G1). A resumed watch gets there only by an event or a bookmark at the
 server's current version. Silence proves nothing, because a watch cache that lags is silent too.
+
+A method that returns `Steps` is part of a task of the source's scheduler, and must not wait except by yielding.
 """
 
+import itertools
 import logging
 import random
 import threading
@@ -25,9 +28,10 @@ from operator_app.core.marks import key_of
 from operator_app.core.selectors import parse_selector
 from operator_app.core.values import Manifest
 from operator_app.informer.batching import Batching
+from operator_app.informer.scheduler import Scheduler, Steps, call
 from operator_app.informer.source import STALLED_AFTER
 from operator_app.kube.failures import UnknownPath
-from operator_app.kube.resending import TRIES, resend
+from operator_app.kube.resending import TRIES, may_resend, resend
 from operator_app.kube.resource import Resource
 from operator_app.kube.versions import newer
 from operator_app.kube.watch import Watch
@@ -69,7 +73,13 @@ def _pause(error: Exception, failures: int) -> float:
 
 class Reflector:
     def __init__(
-        self, manager: Manager, assignment: Assignment, resource: Resource, scope: str, on_hangup: Callable[[], bool]
+        self,
+        manager: Manager,
+        assignment: Assignment,
+        resource: Resource,
+        scope: str,
+        scheduler: Scheduler,
+        on_hangup: Callable[[], bool],
     ) -> None:
         self._manager = manager
         self._assignment = assignment
@@ -80,7 +90,8 @@ class Reflector:
         self._writer = ScopeWriter(manager.store, assignment, scope)
         self._problem = ProblemLog(logger, f"Source {assignment.ref.name}" + (scope and f" in {scope}"))
         self._stopped = threading.Event()
-        self._watch: Watch | None = None
+        self._scheduler = scheduler
+        self._task = self._work()
         self._watermark = ""
         self._synced = False
         self._failures = self._store_failures = 0
@@ -94,30 +105,32 @@ class Reflector:
             self._writer.begin_list()
 
     def start(self) -> None:
-        threading.Thread(target=self._work, name=f"watch-{self._assignment.ref.name}", daemon=True).start()
+        self._scheduler.start(self._task)
 
     def stop(self) -> None:
         self._stopped.set()
         self._writer.close()
-        if watch := self._watch:
-            watch.close()
+        self._scheduler.stop(self._task)
 
     def stalled(self) -> bool:
         return time.monotonic() - self._progressed > 2 * STALLED_AFTER
 
-    def _work(self) -> None:
-        while not self._stopped.is_set():
+    def _work(self) -> Steps[None]:
+        while True:
             self._progressed = time.monotonic()
             try:
-                self._reflect()
+                yield from self._reflect()
+                pause = 0.0
             except StoreError:
                 # A Redis that is nearly full may fail every list halfway, and each costs the API server.
                 self._store_failures += 1
-                self._stopped.wait(backoff(self._store_failures, first=0.25, maximum=4))
+                pause = backoff(self._store_failures, first=0.25, maximum=4)
             except Exception as error:
-                self._recover(error)
+                pause = self._recover(error)
+            yield pause
 
-    def _recover(self, error: Exception) -> None:
+    def _recover(self, error: Exception) -> float:
+        """Returns the seconds until the next try."""
         status = error.status if isinstance(error, ApiError) else None
         if not isinstance(error, ApiError | ConfigurationError):
             logger.exception("The watch of %s met an unexpected error.", self._assignment.ref.name)
@@ -133,22 +146,24 @@ class Reflector:
             else:
                 self._problem.report(error)
                 self._writer.report("failing", str(error))
-        self._stopped.wait(_pause(error, self._failures))
+        return _pause(error, self._failures)
+
+    def _note_refusal(self, error: ApiError, refusals: int) -> float:
+        """Sending one request again costs a busy server less than starting over. Returns the seconds until then."""
+        self._progressed = time.monotonic()
+        if refusals >= REFUSALS:
+            self._problem.report(error)
+            self._writer.report("failing", str(error))
+        return _pause(error, self._failures + refusals)
 
     def _send(self, request: Callable[[], _T], tries: int = REFUSALS) -> _T:
-        """Sending one request again costs a busy server less than starting over."""
-
         def wait(error: ApiError, refusals: int) -> None:
-            if refusals >= REFUSALS:
-                self._problem.report(error)
-                self._writer.report("failing", str(error))
-            if self._stopped.wait(_pause(error, self._failures + refusals)):
+            if self._stopped.wait(self._note_refusal(error, refusals)):
                 raise error
-            self._progressed = time.monotonic()
 
         return resend(request, wait, is_read=True, tries=tries)
 
-    def _reflect(self) -> None:
+    def _reflect(self) -> Steps[None]:
         """Returns when the watch has to be set up again."""
         self._synced = False
         if not self._resource.watchable:
@@ -161,48 +176,43 @@ class Reflector:
             "failing" if self._problem.message else "syncing", self._problem.message or None
         )
         self._watermark = "" if self._expired else watermark
-        if not (self._watermark and self._resume()):
-            started = time.monotonic()
-            self._relist()
-            if time.monotonic() - started > QUIET:
-                self._take_backlog()
-        while not self._stopped.is_set():
+        if not (self._watermark and (yield from self._resume())) and (yield from call(self._relist)) > QUIET:
+            yield from self._take_backlog()
+        while True:
             seconds, started = random.randint(*WATCH_SECONDS), time.monotonic()
-            self._follow(seconds, self._watermark)
-            if self._stopped.is_set():
-                return
+            yield from self._follow(seconds, self._watermark)
             if time.monotonic() - started < seconds - 5:
                 self._expired = self._on_hangup()
                 self._writer.report("syncing")
-                self._stopped.wait(max(0.0, started + 1 - time.monotonic()))
+                yield started + 1 - time.monotonic()
                 return
             if time.monotonic() > self._relist_at:
                 self._expired = True
                 return
             self._writer.report("synced")  # Updates the last contact of a source that has no events.
 
-    def _resume(self) -> bool:
+    def _resume(self) -> Steps[bool]:
         """Watch from the watermark up to the server's version. Returns False if it takes a list to get there."""
-        target = self._server_version()
+        target = yield from call(self._server_version)
         if newer(self._watermark, target):  # etcd was restored, or the versions differ and have no order.
             return False
         tries = PROOF_TRIES
-        while not (self._has_reached(target) or self._stopped.is_set()):
+        while not self._has_reached(target):
             if not tries:
                 return False
             before, started = self._watermark, time.monotonic()
-            self._follow(PROOF_SECONDS, target)
+            yield from self._follow(PROOF_SECONDS, target)
             if self._watermark == before:
                 tries -= 1
-                self._stopped.wait(started + QUIET - time.monotonic())  # A proxy may end each watch at once.
+                yield started + QUIET - time.monotonic()  # A proxy may end each watch at once.
         return True
 
-    def _take_backlog(self) -> None:
+    def _take_backlog(self) -> Steps[None]:
         """Take in what changed during a slow list. It only spares runs: the list has made the cache complete."""
-        target = self._server_version()
-        while not (self._has_reached(target) or self._stopped.is_set()):
+        target = yield from call(self._server_version)
+        while not self._has_reached(target):
             before = self._watermark
-            if self._follow(1, target) >= QUIET or self._watermark == before or not before.isdecimal():
+            if (yield from self._follow(1, target)) >= QUIET or self._watermark == before or not before.isdecimal():
                 return
 
     def _server_version(self) -> str:
@@ -214,7 +224,9 @@ class Reflector:
     def _has_reached(self, target: str) -> bool:
         return not newer(target, self._watermark)
 
-    def _relist(self) -> None:
+    def _relist(self) -> float:
+        """Returns how long it took."""
+        started = time.monotonic()
         self._writer.begin_list()
         self._expired = False
         version = ""
@@ -228,6 +240,7 @@ class Reflector:
         self._writer.end_list(version)
         self._watermark = version
         self._relist_at = time.monotonic() + random.uniform(*RELIST_SECONDS)
+        return time.monotonic() - started
 
     def _report_strays(self) -> None:
         """Primaries that left the selector while nobody watched would keep our finalizer for ever."""
@@ -237,28 +250,41 @@ class Reflector:
             if ours and not selector.matches(obj["metadata"].get("labels")):
                 self._writer.report_strays(key_of(obj), (name.removeprefix(names.FINALIZER_PREFIX) for name in ours))
 
-    def _follow(self, seconds: int, target: str) -> float:
+    def _follow(self, seconds: int, target: str) -> Steps[float]:
         """One watch. The scope is synced once it reaches `target`. Returns how long it was silent at its end."""
-        request = partial(
-            self._manager.client.watch, self._resource, self._scope, self._selector, self._watermark, seconds
+        for refusals in itertools.count(1):
+            with self._open(seconds) as watch:
+                try:
+                    yield from self._take_events(watch, target)
+                    break
+                except ApiError as error:
+                    if watch.opened or refusals == REFUSALS or not may_resend(error, is_read=True):
+                        raise
+                    yield self._note_refusal(error, refusals)
+        return time.monotonic() - self._progressed
+
+    def _open(self, seconds: int) -> Watch:
+        return self._manager.client.watch(
+            self._resource, self._scope, self._selector, self._watermark, seconds, group=self._scheduler.group
         )
-        with self._send(request) as watch:
-            self._watch = watch
-            if self._stopped.is_set():
-                return 0
-            opened = self._progressed = time.monotonic()
-            batching = Batching()
-            try:
-                self._mark_synced(target)
-                for events in watch:
+
+    def _take_events(self, watch: Watch, target: str) -> Steps[None]:
+        while not watch.opened:
+            watch.read()  # Raises the refusal.
+            yield watch
+        opened = self._progressed = time.monotonic()
+        batching = Batching()
+        try:
+            self._mark_synced(target)
+            while (events := watch.read()) or not watch.ended:
+                if events:
                     self._ingest(events)
                     self._progressed = time.monotonic()
                     self._mark_synced(target)
-                    self._stopped.wait(batching.pause_after(len(events)))
-            finally:
-                if self._synced and time.monotonic() - opened > 2:
-                    self._failures = self._store_failures = 0
-        return time.monotonic() - self._progressed
+                yield (events and batching.pause_after(len(events))) or watch
+        finally:
+            if self._synced and time.monotonic() - opened > 2:
+                self._failures = self._store_failures = 0
 
     def _mark_synced(self, target: str) -> None:
         if not self._synced and self._has_reached(target):

@@ -16,8 +16,12 @@ def resend(send: Callable[[], _T], wait: Callable[[ApiError, int], object], *, i
         try:
             return send()
         except ApiError as error:
-            # Only a 429 is sure to come before the server acts.
-            if not (error.status == 429 or (is_read and error.status >= 500 and error.retry_after)):
+            if not may_resend(error, is_read=is_read):
                 raise
             wait(error, refusals)
     return send()
+
+
+def may_resend(error: ApiError, *, is_read: bool) -> bool:
+    """Only a 429 is sure to come before the server acts."""
+    return error.status == 429 or bool(is_read and error.status >= 500 and error.retry_after)

@@ -112,7 +112,7 @@ class WatchGroup:
         self._wake_pipe = pipe[1]
         self._multi = Multi(pipe[0])
         self._lock = threading.Lock()
-        self._closed = False
+        self._closed = self._interrupted = False
         self._to_start: deque[Watch] = deque()
         self._to_stop: deque[Watch | None] = deque()  # None stands for the whole group.
         self._to_revisit: deque[Watch] = deque()  # They were read, and have more.
@@ -135,7 +135,7 @@ class WatchGroup:
         return self._closed or self._multi.inherited
 
     def wait(self, timeout: float | None = None) -> list[Watch]:
-        """The watches that have opened, have events, or are over. Empty after `timeout`, or once the group is closed.
+        """The watches that have opened, have events, or are over. Empty after `timeout`, `interrupt` or `close`.
 
         A watch that is left unread holds up no other. It stops receiving at one batch, plus HTTP/2's 10 MiB window.
         """
@@ -145,13 +145,19 @@ class WatchGroup:
         try:
             with self._lock:
                 self._advance(deadline)
-                while not (self._ready or self.closed) and time.monotonic() < deadline:
+                while not (self._ready or self.closed or self._interrupted) and time.monotonic() < deadline:
                     self._advance(deadline)
+                self._interrupted = False
                 ready = [watch for watch in self._ready if not (watch.closed or watch.ended or self.closed)]
                 self._ready.clear()
                 return ready
         finally:
             self._stop_if_idle()
+
+    def interrupt(self) -> None:
+        """End the `wait` that is under way, or else the next one, from any thread."""
+        self._interrupted = True
+        self._wake()
 
     def close(self) -> None:
         """Close the group and all its watches, from any thread."""
@@ -188,7 +194,8 @@ class WatchGroup:
             return
         self._start_new()
         self._revisit()
-        if self._multi.step(0 if self._ready else min(deadline, self._next_deadline) - time.monotonic()):
+        timeout = 0 if self._ready or self._interrupted else min(deadline, self._next_deadline) - time.monotonic()
+        if self._multi.step(timeout):
             for _ in range(MAX_STEPS):
                 if not self._multi.step(0):
                     break
