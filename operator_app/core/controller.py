@@ -75,6 +75,8 @@ class Controller:
                 raise ValueError("this name is declared twice; give each controller its own.")
             if not isinstance(kind, Kind):
                 raise ValueError(f"its kind must be a Kind(api_version, kind), not {kind!r}.")
+            if kind.only:
+                raise ValueError("its own kind cannot have only=, since a run needs its whole primary; remove that.")
             if not isinstance(rate_limit, LeakyBucket):
                 raise ValueError(f"rate_limit must be a LeakyBucket, not {rate_limit!r}.")
             if status not in (None, True, False):
@@ -141,6 +143,8 @@ def _dependencies(primary: Kind, owns: Any, uses: Any) -> tuple[Dependency, ...]
                 raise ValueError(f"{target!r} cannot be owned; move it to uses.")
             if not isinstance(target, Kind | External):
                 raise ValueError(f"{role} holds {entry!r}; wrap a type in Kind(api_version, kind).")
+            if isinstance(target, Kind) and role == "owns":
+                _check_ownable(target)
             if isinstance(target, External) and target.name == primary.name:
                 raise ValueError(f"{target!r} has the name of its primary kind; rename the source.")
             if target.name in listed:
@@ -156,6 +160,18 @@ def _dependencies(primary: Kind, owns: Any, uses: Any) -> tuple[Dependency, ...]
             # Another selector needs a watch, and so a switch, of its own.
             listed[primary.name] = replace(again, name=f"{primary.name}.secondary")
     return (first, *listed.values())
+
+
+def _check_ownable(kind: Kind) -> None:
+    if kind.fields:
+        raise ValueError(
+            f"{kind.name} in owns cannot have fields=, since a child that left them would read as absent; "
+            "remove that, or narrow it with selector=."
+        )
+    if kind.only:
+        raise ValueError(
+            f"{kind.name} in owns cannot have only=, since drift can be in any field; remove that, or move it to uses."
+        )
 
 
 def _check_external_names(new: tuple[Dependency, ...]) -> None:

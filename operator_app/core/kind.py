@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from operator_app.core.errors import ConfigurationError, declaring
+from operator_app.core.field_selectors import FieldSelector, FieldsLike, parse_fields
+from operator_app.core.projection import Paths, parse_only
 from operator_app.core.selectors import Selector, SelectorLike, parse_selector
+from operator_app.core.values import Manifest
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -20,7 +23,8 @@ _RESOURCE_NAME = re.compile(r"[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?")
 class Kind:
     """A type of object. Its plural and scope come from discovery.
 
-    `selector` narrows the watch on the server: objects outside it do not exist for the controller.
+    `selector` and `fields` narrow the watch on the server: objects outside them do not exist for the controller.
+    `only`, for a kind in `uses`, lists the dotted paths that runs need. They see, and are woken by, nothing else.
     `spec` is a pydantic model that gives runs a validated `ctx.spec` and lets `manage.py crds` print the CRD.
     `plural`, `scope` and `short_names` are for `manage.py crds` and `rbac`, which cannot always ask a cluster.
     """
@@ -28,6 +32,8 @@ class Kind:
     api_version: str
     kind: str
     selector: Selector
+    fields: FieldSelector
+    only: Paths
     spec: "type[BaseModel] | None" = field(compare=False)
     plural: str | None = field(compare=False)
     scope: Literal["Namespaced", "Cluster"] | None = field(compare=False)
@@ -39,6 +45,8 @@ class Kind:
         kind: str,
         *,
         selector: SelectorLike = None,
+        fields: FieldsLike = None,
+        only: Sequence[str] | None = None,
         spec: "type[BaseModel] | None" = None,
         plural: str | None = None,
         scope: Literal["Namespaced", "Cluster"] | None = None,
@@ -53,9 +61,9 @@ class Kind:
         if spec is not None and not (isinstance(spec, type) and hasattr(spec, "model_validate")):
             raise ConfigurationError(f"The spec of {kind} must be a pydantic model class, not {spec!r}.")
         with declaring(f"Kind {kind}"):
-            parsed = parse_selector(selector)
+            vars(self).update(selector=parse_selector(selector), fields=parse_fields(fields), only=parse_only(only))
             _check_naming(plural, scope, short_names)
-        vars(self).update(api_version=api_version, kind=kind, selector=parsed, spec=spec)
+        vars(self).update(api_version=api_version, kind=kind, spec=spec)
         vars(self).update(plural=plural, scope=scope, short_names=tuple(short_names))
 
     @property
@@ -68,8 +76,14 @@ class Kind:
         return f"{self.kind}.{self.group}" if self.group else self.kind
 
     def __repr__(self) -> str:
-        selector = f", selector={str(self.selector)!r}" if self.selector else ""
-        return f"Kind({self.api_version!r}, {self.kind!r}{selector})"
+        narrowing = {"selector": str(self.selector), "fields": str(self.fields), "only": list(self.only)}
+        given = "".join(f", {name}={value!r}" for name, value in narrowing.items() if value)
+        return f"Kind({self.api_version!r}, {self.kind!r}{given})"
+
+
+def selects(kind: Kind, obj: Manifest) -> bool:
+    """Whether a whole object is inside the kind's selectors."""
+    return kind.selector.matches(obj["metadata"].get("labels")) and kind.fields.matches(obj)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from operator_app.common.backoff import ProblemLog, backoff
 from operator_app.core import names
 from operator_app.core.errors import ApiError, ConfigurationError, NotFound
 from operator_app.core.marks import key_of
-from operator_app.core.selectors import parse_selector
+from operator_app.core.projection import is_metadata_only
 from operator_app.core.values import Manifest
 from operator_app.informer.batching import Batching
 from operator_app.informer.scheduler import Scheduler, Steps, call
@@ -85,7 +85,8 @@ class Reflector:
         self._assignment = assignment
         self._resource = resource
         self._scope = scope
-        self._selector = assignment.ref.selector
+        self._ref = assignment.ref
+        self._metadata_only = is_metadata_only(assignment.ref.only)
         self._on_hangup = on_hangup
         self._writer = ScopeWriter(manager.store, assignment, scope)
         self._problem = ProblemLog(logger, f"Source {assignment.ref.name}" + (scope and f" in {scope}"))
@@ -133,7 +134,7 @@ class Reflector:
         """Returns the seconds until the next try."""
         status = error.status if isinstance(error, ApiError) else None
         if not isinstance(error, ApiError | ConfigurationError):
-            logger.exception("The watch of %s met an unexpected error.", self._assignment.ref.name)
+            logger.exception("The watch of %s met an unexpected error.", self._ref.name)
         if isinstance(error, NotFound | UnknownPath):
             self._on_hangup()
         self._failures += 1
@@ -168,7 +169,7 @@ class Reflector:
         self._synced = False
         if not self._resource.watchable:
             raise ConfigurationError(
-                f"{self._assignment.ref.name} cannot be watched, since the API server does not offer both list and "
+                f"{self._ref.name} cannot be watched, since the API server does not offer both list and "
                 "watch for it; switch the source off, and runs will read it from the API server."
             )
         # After a call that timed out, only Redis knows how far the cache got.
@@ -229,25 +230,33 @@ class Reflector:
         started = time.monotonic()
         self._writer.begin_list()
         self._expired = False
-        version = ""
-        limit, send = self._manager.settings.page_size, partial(self._send, tries=TRIES)
-        for page in self._manager.client.pages(self._resource, self._scope, self._selector, limit=limit, send=send):
+        version, listed = "", set[str]()
+        may_have_strays = self._assignment.primary and (self._ref.selector or self._ref.fields)
+        for page in self._manager.client.pages(
+            self._resource,
+            self._scope,
+            self._ref.selector,
+            fields=self._ref.fields,
+            limit=self._manager.settings.page_size,
+            metadata_only=self._metadata_only,
+            send=partial(self._send, tries=TRIES),
+        ):
             version, self._progressed = page.resource_version, time.monotonic()
-            self._writer.add_page([pack(item) for item in page.items], version)
+            listed.update(map(key_of, page.items if may_have_strays else ()))
+            self._writer.add_page([pack(item, self._ref.only) for item in page.items], version)
             page.items.clear()
-        if self._assignment.primary and self._selector:
-            self._report_strays()
+        if may_have_strays:
+            self._report_strays(listed)
         self._writer.end_list(version)
         self._watermark = version
         self._relist_at = time.monotonic() + random.uniform(*RELIST_SECONDS)
         return time.monotonic() - started
 
-    def _report_strays(self) -> None:
+    def _report_strays(self, listed: set[str]) -> None:
         """Primaries that left the selector while nobody watched would keep our finalizer for ever."""
-        selector = parse_selector(self._selector)
         for obj in list_metadata(self._manager, self._resource, self._scope, ""):
             ours = [name for name in obj["metadata"].get("finalizers", ()) if name.startswith(names.FINALIZER_PREFIX)]
-            if ours and not selector.matches(obj["metadata"].get("labels")):
+            if ours and key_of(obj) not in listed:
                 self._writer.report_strays(key_of(obj), (name.removeprefix(names.FINALIZER_PREFIX) for name in ours))
 
     def _follow(self, seconds: int, target: str) -> Steps[float]:
@@ -265,7 +274,14 @@ class Reflector:
 
     def _open(self, seconds: int) -> Watch:
         return self._manager.client.watch(
-            self._resource, self._scope, self._selector, self._watermark, seconds, group=self._scheduler.group
+            self._resource,
+            self._scope,
+            self._ref.selector,
+            self._watermark,
+            seconds,
+            fields=self._ref.fields,
+            metadata_only=self._metadata_only,
+            group=self._scheduler.group,
         )
 
     def _take_events(self, watch: Watch, target: str) -> Steps[None]:
@@ -294,8 +310,12 @@ class Reflector:
 
     def _ingest(self, events: list[dict[str, Any]]) -> None:
         watermark = events[-1]["object"]["metadata"]["resourceVersion"]
+        # A watch of metadata gives every object the kind PartialObjectMetadata.
+        kind = {"apiVersion": self._ref.api_version, "kind": self._ref.kind}
         changes = [
-            (pack(event["object"]), event["type"] == "DELETED") for event in events if event["type"] != "BOOKMARK"
+            (pack(event["object"] | kind, self._ref.only), event["type"] == "DELETED")
+            for event in events
+            if event["type"] != "BOOKMARK"
         ]
         self._writer.ingest(changes, watermark)
         self._watermark = watermark

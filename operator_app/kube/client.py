@@ -185,12 +185,13 @@ class Client:
         selector: str | None,
         *,
         limit: int,
+        fields: str = "",
         token: str = "",
         metadata_only: bool = False,
         max_bytes: int = 0,
     ) -> ListPage:
         """One page. A `token` that has expired raises `ApiError` 410, and a kind that is not served `NotFound`."""
-        query = {"labelSelector": selector, "limit": limit, "continue": token}
+        query = {"labelSelector": selector, "fieldSelector": fields, "limit": limit, "continue": token}
         accept = _METADATA_LIST if metadata_only else JSON
         try:
             body = self.request(
@@ -210,6 +211,7 @@ class Client:
         namespace: str | None,
         selector: str | None,
         *,
+        fields: str = "",
         limit: int = PAGE_SIZE,
         metadata_only: bool = False,
         send: Callable[[Callable[[], ListPage]], ListPage] = operator.call,
@@ -218,7 +220,7 @@ class Client:
 
         A page has up to `limit` objects, and fewer where they would take more than `PAGE_BYTES`.
         """
-        request = partial(self.list_page, resource, namespace, selector, metadata_only=metadata_only)
+        request = partial(self.list_page, resource, namespace, selector, fields=fields, metadata_only=metadata_only)
         token, count = "", limit
         while True:
             try:
@@ -248,6 +250,7 @@ class Client:
         resource_version: str,
         seconds: float,
         *,
+        fields: str = "",
         metadata_only: bool = False,
         group: WatchGroup | None = None,
     ) -> Watch:
@@ -261,6 +264,7 @@ class Client:
             "watch": True,
             "allowWatchBookmarks": True,
             "labelSelector": selector,
+            "fieldSelector": fields,
             "resourceVersion": resource_version,
             "timeoutSeconds": seconds,
         }

@@ -185,8 +185,8 @@ def _unknown(snapshot: Snapshot, spec: ControllerSpec, key: str) -> DoesNotExist
         cause = f"The operator watches only {', '.join(spec.namespaces)}; see OPERATOR_NAMESPACES."
     elif not get_source(snapshot, spec.name, primary.name).synced:
         cause = why_closed(snapshot, spec) or f"{primary.name} is not synced."
-    elif primary.selector:
-        cause = f"Either there is no such {primary.kind}, or it does not match the selector {primary.selector}."
+    elif selectors := ",".join(filter(None, (primary.selector, primary.fields))):
+        cause = f"Either there is no such {primary.kind}, or it does not match the selector {selectors}."
     else:
         cause = f"The cluster has no such {primary.kind}."
     return DoesNotExist(f"{spec.name} knows no object {keys.shown(key)}. {cause}")

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from operator_app.core import any_json
 from operator_app.core.errors import ApiError
 from operator_app.core.marks import key_of, read_mark, split_key
+from operator_app.core.projection import Paths
 from operator_app.core.selectors import Selector
 from operator_app.core.values import Manifest
 from operator_app.kube.dry_run import DryRunClient
@@ -29,6 +30,7 @@ class Version:
     json: bytes  # With its managedFields, and a Secret's values.
     labels: dict[str, str]
     owner: tuple[str, str] | None  # The controller and primary in its mark.
+    _entries: dict[Paths, Entry] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, obj: Manifest) -> "Version":
@@ -38,10 +40,11 @@ class Version:
     def manifest(self) -> Manifest:
         return any_json.loads(self.json)
 
-    @cached_property
-    def entry(self) -> Entry:
+    def entry(self, only: Paths = ()) -> Entry:
         """As the cache would hold it. A run has to fetch a Secret's values, and so learns to redact them."""
-        return replace(pack(self.manifest()), revealed=None)
+        if only not in self._entries:
+            self._entries[only] = replace(pack(self.manifest(), only), revealed=None)
+        return self._entries[only]
 
 
 class Objects:
@@ -142,6 +145,12 @@ class Inventory:
             if error.status in _OUTAGES:
                 self.outage = error
             raise
+
+    def check_fields(self, resource: Resource, namespace: str, fields: str) -> None:
+        """Raises if the server refuses a field selector. The plan lists without it, and matches it by itself."""
+        self.request(
+            partial(self.client.list_page, resource, namespace, None, fields=fields, limit=1, metadata_only=True)
+        )
 
     def is_new_namespace(self, name: str) -> bool:
         """Whether it exists only in the plan."""

@@ -46,7 +46,7 @@ class Ledger:
         assert deleted
         writes.writers.insert(0, writer)
         writes.after = None
-        writes.deleted_uids.add(deleted.entry.head.uid)
+        writes.deleted_uids.add(deleted.entry().head.uid)
 
     def note_held(self, primary: Primary, children: list[tuple[Objects, str]]) -> None:
         """In place of what an earlier run of that primary left held."""
@@ -58,7 +58,7 @@ class Ledger:
                 yield change
         for primary, children in self._held.items():
             for objects, key in children:
-                if (child := objects.known(key)) and not child.entry.head.deleting:
+                if (child := objects.known(key)) and not child.entry().head.deleting:
                     fields, lines = diffs.of_delete(child.manifest(), self._masks.around([key, primary.key]))
                     yield Change(*primary, "delete", objects.resource.kind, key, fields, lines, held=True)
 

@@ -157,6 +157,8 @@ class _Planner:
                 if resource:
                     for scope in scopes_of(spec, resource):
                         self._inventory.of(resource).ensure_listed(scope, parse_selector(source.selector))
+                        if source.fields:
+                            self._inventory.check_fields(resource, scope, source.fields)
         return served
 
     def _run_if_due(self, primary: Primary) -> Runs:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from operator_app.core.field_selectors import FieldSelector, parse_fields
 from operator_app.core.kind import Kind
 from operator_app.core.marks import split_key
 from operator_app.core.selectors import Selector, parse_selector
@@ -37,7 +38,7 @@ class PlanReader:
         source, key = self._spec.sources[0], self._primary.key
         resource = self.served(source)
         found = self._inventory.of(resource).known(key) if resource else None
-        return found.entry if found and self._covers(source, key, found) else None
+        return found.entry() if found and self._covers(source, key, found) else None
 
     def served(self, source: SourceRef) -> Resource | None:
         return self._inventory.resource(source.api_version, source.kind)
@@ -47,7 +48,7 @@ class PlanReader:
             return None
         self._wakes.read_object(self._primary, resource, key)
         found = self._inventory.of(resource).known(key)
-        return found.entry if found and self._covers(source, key, found) else None
+        return found.entry(source.only) if found and self._covers(source, key, found) else None
 
     def select(self, source: SourceRef, namespace: str, selector: Selector) -> list[Entry]:
         if (resource := self.served(source)) is None:
@@ -55,13 +56,14 @@ class PlanReader:
         objects, wanted = self._inventory.of(resource), selector & parse_selector(source.selector)
         self._wakes.read_list(self._primary, resource, namespace, wanted)
         scopes = [namespace] if namespace else scopes_of(self._spec, resource)
-        return [found.entry for scope in scopes for _, found in objects.select(scope, wanted)]
+        found = (one for scope in scopes for one in objects.select(scope, wanted))
+        return [version.entry(source.only) for key, version in found if self._covers(source, key, version)]
 
     def children(self, source: SourceRef) -> list[Entry]:
         if (resource := self.served(source)) is None:
             return []
         marked = self._inventory.of(resource).children(*self._primary)
-        return [found.entry for key, found in marked if self._covers(source, key, found)]
+        return [found.entry() for key, found in marked if self._covers(source, key, found)]
 
     def values(self, source: SourceRef, external: External, key: str | None) -> dict[str, str]:
         return self._externals.read(external, key)
@@ -76,8 +78,11 @@ class PlanReader:
         found = self._inventory.of(resource).get(key)
         return found.manifest() if found else None
 
-    def fetch_all(self, resource: Resource, namespace: str, selector: Selector, metadata_only: bool) -> list[Manifest]:
-        return [found.manifest() for _, found in self._inventory.of(resource).select(namespace, selector)]
+    def fetch_all(
+        self, resource: Resource, namespace: str, selector: Selector, fields: FieldSelector, metadata_only: bool
+    ) -> list[Manifest]:
+        found = self._inventory.of(resource).select(namespace, selector)
+        return [obj for _, version in found if fields.matches(obj := version.manifest())]
 
     def fetch_values(self, external: Polled, key: str | None) -> dict[str, str]:
         return self._externals.read(external, key)
@@ -99,4 +104,8 @@ class PlanReader:
     def _covers(self, source: SourceRef, key: str, version: Version) -> bool:
         namespace, watched = split_key(key)[0], self._spec.namespaces
         is_in_scope = not (namespace and watched) or namespace in watched
-        return is_in_scope and parse_selector(source.selector).matches(version.labels)
+        return (
+            is_in_scope
+            and parse_selector(source.selector).matches(version.labels)
+            and (not source.fields or parse_fields(source.fields).matches(version.manifest()))
+        )

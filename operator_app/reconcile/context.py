@@ -9,7 +9,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
 from operator_app.core.errors import Terminal
 from operator_app.core.kind import Kind, OnDemand
-from operator_app.core.selectors import SelectorLike, parse_selector
+from operator_app.core.projection import has_label
+from operator_app.core.selectors import Selector, SelectorLike, parse_selector
 from operator_app.core.sources import External
 from operator_app.core.values import Manifest, seconds
 from operator_app.reconcile.state import RunState
@@ -111,6 +112,15 @@ class Context:
                 raise Terminal(str(error)) from None
             if isinstance(kind, Kind) and kind.selector != source.kind.selector:
                 wanted &= kind.selector
+            # Every object in the cache meets the source's own requirements, whether or not it shows that.
+            if source.kind.only:
+                wanted = Selector(tuple(sorted({*wanted.requirements} - {*source.kind.selector.requirements})))
+            for label, _, _ in wanted.requirements:
+                if not has_label(source.kind.only, label):
+                    raise Terminal(
+                        f"{source.ref.name} cannot be listed by the label {label}, which is not cached; "
+                        "add 'metadata.labels' to its Kind's only."
+                    )
             resource = view.resource(source)
             if resource is None:
                 return []
@@ -167,4 +177,7 @@ class Context:
         kind = kind.kind if isinstance(kind, OnDemand) else kind
         if not isinstance(kind, Kind):
             raise Terminal(f"Expected a Kind(api_version, kind) or an external source, not {kind!r}.")
-        return self._state.view.source_for(kind.api_version, kind.kind, exactly=kind)
+        source = self._state.view.source_for(kind.api_version, kind.kind, exactly=kind)
+        if (kind.fields and kind.fields != source.kind.fields) or (kind.only and kind.only != source.kind.only):
+            raise Terminal(f"{kind!r} differs from the {source.kind!r} that the controller declares; pass that one.")
+        return source

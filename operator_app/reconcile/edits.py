@@ -6,12 +6,13 @@ from typing import Any
 
 from operator_app.core.errors import Conflict, NotFound, Terminal
 from operator_app.core.marks import key_of
+from operator_app.core.projection import is_within
 from operator_app.core.values import Manifest
-from operator_app.reconcile.documents import copy_of, would_change
+from operator_app.reconcile.documents import copy_of, is_same, would_change
 from operator_app.reconcile.manifests import check_manifest, with_secret_data
 from operator_app.reconcile.redaction import Redactor
 from operator_app.reconcile.view import SourceView, View
-from operator_app.reconcile.writes import Writes
+from operator_app.reconcile.writes import CONFLICT_TRIES, Writes
 from operator_app.store.entries import Entry
 
 
@@ -38,9 +39,12 @@ class Edits:
         apart = "status" in patch and self._writes.served(source).has_status
         status = {"status": patch.pop("status")} if apart else {}
         for verb, part in (("patch", patch), ("status", status)):
-            if would_change(current, part):
+            if would_change(current, part) or (source.kind.only and not is_within(part, source.kind.only)):
                 with self.noting_conflicts(source, key, live):
-                    live = self._writes.patch(source, live, part, verb, by_author=True)
+                    if source.kind.only:
+                        live = self._patch_partly_seen(source, live, part, verb)
+                    else:
+                        live = self._writes.patch(source, live, part, verb, by_author=True)
                 current = live.manifest()
         return current
 
@@ -65,6 +69,28 @@ class Edits:
                 source.seen[key] = seen
             raise
 
+    def _patch_partly_seen(self, source: SourceView, seen: Entry, patch: Manifest, verb: str) -> Entry:
+        """The patch is for the whole object. That may have changed since it was read, but not in what the run saw."""
+        name, tries = f"{source.ref.name} {seen.key.lstrip('/')}", CONFLICT_TRIES
+        while True:
+            obj = self._view.fetch(source, seen.key)
+            if obj is None or obj["metadata"]["uid"] != seen.head.uid:
+                raise NotFound(f"{name} is gone.", status=404, reason="NotFound")
+            if not source.covers(obj) or self._view.pack(obj, source.kind.only).head.content != seen.head.content:
+                raise Conflict(f"{name} has changed since it was read.", status=409, reason="Conflict")
+            if not would_change(obj, patch):
+                return seen
+            if path := _unseen_list(patch, obj, seen.manifest()):
+                raise Terminal(
+                    f"The patch of {name} would replace the list {path}, which the run cannot see in full; "
+                    f"add {path!r} to its Kind's only."
+                )
+            try:
+                return self._writes.patch(source, self._view.pack(obj), patch, verb, by_author=True)
+            except Conflict:
+                if not (tries := tries - 1):
+                    raise
+
     def _find(self, obj: Manifest, call: str) -> tuple[SourceView, str, Entry | None]:
         check_manifest(obj, call)
         metadata, primaries = obj["metadata"], self._view.sources[0]
@@ -75,3 +101,16 @@ class Edits:
         live = self._view.get(source, key)
         is_same = live is not None and metadata.get("uid", live.head.uid) == live.head.uid
         return source, key, live if is_same else None
+
+
+def _unseen_list(patch: Any, whole: Any, seen: Any) -> str | None:
+    """The path of a list that the patch would overwrite, though the run has not seen all that is in it."""
+    if not (isinstance(patch, dict) and isinstance(whole, dict)):
+        return None
+    for key, part in patch.items():
+        actual, visible = whole.get(key), seen.get(key) if isinstance(seen, dict) else None
+        if isinstance(actual, list) and actual and would_change(actual, part) and not is_same(actual, visible):
+            return str(key)
+        if below := _unseen_list(part, actual, visible):
+            return f"{key}.{below}"
+    return None

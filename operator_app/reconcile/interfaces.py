@@ -7,6 +7,7 @@ Any call may raise `ApiError`, `StoreError` or `LeaseLost`.
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Protocol
 
+from operator_app.core.field_selectors import FieldSelector
 from operator_app.core.kind import Kind
 from operator_app.core.selectors import Selector
 from operator_app.core.sources import External, Polled
@@ -43,7 +44,9 @@ class Reader(Protocol):
 
     def fetch(self, resource: Resource, key: str) -> Manifest | None: ...
 
-    def fetch_all(self, resource: Resource, namespace: str, selector: Selector, metadata_only: bool) -> list[Manifest]:
+    def fetch_all(
+        self, resource: Resource, namespace: str, selector: Selector, fields: FieldSelector, metadata_only: bool
+    ) -> list[Manifest]:
         """Here "" is the whole cluster."""
 
     def fetch_values(self, external: Polled, key: str | None) -> dict[str, str]: ...

@@ -1,6 +1,7 @@
 """The framework's part of a status: `Ready`, `Stalled` and `observedGeneration`, which `kubectl wait` and Flux read."""
 
 from operator_app.core import names
+from operator_app.core.field_selectors import parse_fields
 from operator_app.core.selectors import parse_selector
 from operator_app.core.values import Manifest
 from operator_app.reconcile.conditions import Verdict, conditions_of, is_true, stamped, status_of, with_conditions
@@ -23,8 +24,12 @@ class Readiness:
         self._state = state
         self._conditions = conditions_of(self.current)
         self._stored = stored_verdicts(self.current)
-        labels = obj["metadata"].get("labels")
-        self._peers = [name for name, selector in state.view.spec.peers if parse_selector(selector).matches(labels)]
+        self._peers = [
+            peer.name
+            for peer in state.view.spec.peers
+            if parse_selector(peer.selector).matches(obj["metadata"].get("labels"))
+            and parse_fields(peer.fields).matches(obj)
+        ]
 
         # Without the subresource, each write of the status raises the generation too.
         is_flat = not state.writes.served(state.view.sources[0]).has_status
@@ -78,7 +83,8 @@ class Readiness:
     def _failure_of_another_operator(self) -> dict[str, str]:
         """A controller that is not declared here may since have been renamed, so its word lasts one generation."""
         name, ready = self.authorship.controller_of_ready(), self._conditions.get("Ready")
-        if not ready or is_true(ready) or name in ("", self._state.controller.name, *dict(self._state.view.spec.peers)):
+        declared = [self._state.controller.name, *(peer.name for peer in self._state.view.spec.peers)]
+        if not ready or is_true(ready) or name in ("", *declared):
             return {}
         return {"Ready": names.field_manager(name)} if ready.get("observedGeneration") == self.generation else {}
 

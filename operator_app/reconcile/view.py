@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 from operator_app.core.controller import Controller, dependencies
 from operator_app.core.errors import SwitchedOff, Terminal
-from operator_app.core.kind import Kind
+from operator_app.core.kind import Kind, selects
 from operator_app.core.marks import read_mark, split_key
+from operator_app.core.projection import Paths, overlaps
 from operator_app.core.selectors import Selector
 from operator_app.core.values import Manifest
 from operator_app.kube.resource import Resource, resource_from
@@ -19,6 +20,9 @@ from operator_app.store.entries import Entry, pack
 from operator_app.store.specs import ControllerSpec, SourceRef
 
 _T = TypeVar("_T")
+
+# No change starts from this version, so a write with this base wakes its writer.
+UNKNOWN_BASE = "?"
 
 
 @dataclass
@@ -43,8 +47,21 @@ class SourceView:
     def holds_secrets(self) -> bool:
         return self.kind.kind == "Secret" and self.kind.api_version == "v1"
 
+    @property
+    def lacks_values(self) -> bool:
+        """Whether the cache leaves out some of what a run may read (G10)."""
+        only = self.kind.only
+        return self.holds_secrets and (not only or overlaps(only, "data") or overlaps(only, "metadata.annotations"))
+
     def covers(self, obj: Manifest) -> bool:
-        return self.kind.selector.matches(obj["metadata"].get("labels"))
+        return selects(self.kind, obj)
+
+    def base_for(self, key: str, base: str | None) -> str | None:
+        """Where only a part is cached, a change is named by the content that it replaces, not by the version."""
+        if not self.kind.only or base in (None, "", UNKNOWN_BASE):
+            return base
+        before = self.seen.get(key)
+        return before.head.content if before else UNKNOWN_BASE
 
     def add_children(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
@@ -148,7 +165,7 @@ class View:
 
     def manifest(self, source: SourceView, entry: Entry | None) -> Manifest | None:
         """The author's copy. A Secret's values are not cached, so they are fetched now (G10)."""
-        if entry and source.holds_secrets and not entry.revealed:
+        if entry and source.lacks_values and not entry.revealed:
             key = entry.key
             entry = source.seen[key] = self._fetch_entry(source, key)
         return entry.manifest() if entry else None
@@ -173,19 +190,24 @@ class View:
 
     def remember(self, source: SourceView, obj: Manifest, base: str | None = None) -> Entry:
         """Take in an object from the API server. `base` is the version that this run's write replaced."""
-        entry = self._pack(obj)
+        entries: dict[Paths, Entry] = {}
         for one in self._affected(source, base):
+            entry = entries[one.kind.only] = entries.get(one.kind.only) or self.pack(obj, one.kind.only)
             covered = one.covers(obj)
+            self._reader.note_present(one.ref, entry, base=one.base_for(entry.key, base), outside=not covered)
             one.seen[entry.key] = entry if covered else None
             if base is not None:
                 one.written.add(entry.key)
-            self._reader.note_present(one.ref, entry, base=base, outside=not covered)
-        return entry
+        return entries[source.kind.only]
 
     def forget(self, source: SourceView, entry: Entry, base: str | None = None) -> None:
         for one in self._affected(source, base):
+            self._reader.note_absent(one.ref, entry, base=one.base_for(entry.key, base))
             one.seen[entry.key] = None
-            self._reader.note_absent(one.ref, entry, base=base)
+
+    def pack(self, obj: Manifest, only: Paths = ()) -> Entry:
+        self._redact.learn(obj)
+        return pack(obj, only)
 
     def fetch(self, source: SourceView, key: str) -> Manifest | None:
         """As the API server has it, managedFields included. The view does not change."""
@@ -200,10 +222,11 @@ class View:
         if resource is None:
             return []
         everywhere = self.spec.namespaces if resource.namespaced and self.spec.namespaces else [""]
+        wanted = selector & source.kind.selector
         return [
             obj
             for scope in ([namespace] if namespace else everywhere)
-            for obj in self._reader.fetch_all(resource, scope, selector & source.kind.selector, metadata_only)
+            for obj in self._reader.fetch_all(resource, scope, wanted, source.kind.fields, metadata_only)
         ]
 
     def verify_unacknowledged_writes(self, writes: Iterable[UnacknowledgedWrite]) -> None:
@@ -237,8 +260,8 @@ class View:
             entries = self._read(source, self._reader.select, namespace, selector)
         except SwitchedOff:
             entries = None
-        if entries is None or (entries and source.holds_secrets):
-            entries = [self._pack(obj) for obj in self.fetch_all(source, namespace, selector)]
+        if entries is None or (entries and source.lacks_values):
+            entries = [self.pack(obj, source.kind.only) for obj in self.fetch_all(source, namespace, selector)]
         for entry in entries:
             known = source.seen.setdefault(entry.key, entry)
             if known and entry.revealed and not known.revealed:
@@ -259,11 +282,7 @@ class View:
 
     def _fetch_entry(self, source: SourceView, key: str) -> Entry | None:
         obj = self.fetch(source, key)
-        return self._pack(obj) if obj and source.covers(obj) else None
-
-    def _pack(self, obj: Manifest) -> Entry:
-        self._redact.learn(obj)
-        return pack(obj)
+        return self.pack(obj, source.kind.only) if obj and source.covers(obj) else None
 
 
 def _checked(text: Any, what: str) -> str:

@@ -12,7 +12,7 @@ from operator_app.kube.written import Written
 from operator_app.reconcile.field_changes import Field, changed, shown
 from operator_app.reconcile.interfaces import Target, Writer
 from operator_app.reconcile.refusals import as_refused
-from operator_app.reconcile.view import SourceView, View
+from operator_app.reconcile.view import UNKNOWN_BASE, SourceView, View
 from operator_app.reconcile.warnings import Warnings
 from operator_app.store.claims import Guards
 from operator_app.store.entries import Entry
@@ -22,8 +22,6 @@ _T = TypeVar("_T")
 CONFLICT_TRIES = 4
 # No object has this version, so an apply that carries it can create but never take over.
 CREATE_ONLY = "1"
-# No change starts from this version, so a write with this base wakes its writer.
-UNKNOWN_BASE = "?"
 
 
 class Write(NamedTuple):
@@ -37,7 +35,7 @@ class Write(NamedTuple):
         """Those that it changed. The removal of an object has none."""
         if self.after and not self.before:
             yield from changed({}, shown(self.after.manifest(), with_status=False, with_ties=False), brief=True)
-        if not (self.before and self.after):
+        if not (self.before and self.after) or self.after.head.part_of:
             return
         entries = self.before, self.after
         # A cached Secret has blanks for values, and compared with those every value would look changed.
@@ -180,11 +178,11 @@ class Writes:
                 # The last finalizer came off, and the answer is an object that no longer exists.
                 self._view.forget(source, live, base=live.head.version)
                 self.made.append(Write(verb, source, key, live, None))
-                return live
+                return self._view.pack(obj, source.kind.only) if source.kind.only else live
             return self._view.remember(source, obj)
         base = live.head.version if live and source.seen.get(key) else ""
         entry = self._view.remember(source, obj, base if proven else UNKNOWN_BASE)
-        self.made.append(Write(verb, source, entry.key, live, entry))
+        self.made.append(Write(verb, source, entry.key, live, self._view.pack(obj) if source.kind.only else entry))
         return entry
 
 

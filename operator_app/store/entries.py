@@ -8,10 +8,14 @@ import orjson
 
 from operator_app.core import any_json, names
 from operator_app.core.digests import digest
-from operator_app.core.marks import Mark, key_of, read_mark
+from operator_app.core.marks import Mark, key_of, read_mark, split_key
+from operator_app.core.projection import Paths, project
 from operator_app.core.secrets import is_secret, without_values
 from operator_app.core.status_managers import status_managers
 from operator_app.core.values import Manifest
+
+# The body of a part that its key and head describe in full. Redis does not store it.
+NO_BODY = b"[]"
 
 
 class Head(NamedTuple):
@@ -19,24 +23,25 @@ class Head(NamedTuple):
 
     version: str
     uid: str
-    content: str  # A digest of the body.
-    shape: str  # A digest of all but the status and generation.
-    spec: str  # A digest of all but the status and metadata.
-    owner: str  # The controller and key in its mark, joined by a NUL, or "".
+    content: str  # A digest of what a run gets.
     labels: str  # Such as ",app=web,tier=db,".
     deleting: bool
-    paused: bool  # By its annotation.
-    finalizers: str  # The controllers whose finalizer it has, such as ",pages,backups,".
-    manager: str  # The field manager that wrote last, as far as one-second timestamps tell.
-    managed_at: str  # The latest of those timestamps.
-    managed_count: int  # How many fields all managers hold.
-    orphaning: bool  # It holds our finalizer and is being deleted with --cascade=orphan.
-    fields: str  # A digest of the fields that its owner's apply holds.
-    shared: bool  # Whether anyone else has written it, status apart.
-    awaited: str  # What its deletion waits for, as a phrase, or "".
-    generation: int | None
-    observed: bool  # Its status names that generation.
-    status_managers: dict[str, list[str]]  # The parts of its status that each field manager holds.
+    part_of: str  # The apiVersion and kind, joined by a slash, if only a part is cached. The list then ends here.
+    shape: str = ""  # A digest of all but the status and generation.
+    spec: str = ""  # A digest of all but the status and metadata.
+    owner: str = ""  # The controller and key in its mark, joined by a NUL.
+    paused: bool = False  # By its annotation.
+    finalizers: str = ""  # The controllers whose finalizer it has, such as ",pages,backups,".
+    manager: str = ""  # The field manager that wrote last, as far as one-second timestamps tell.
+    managed_at: str = ""  # The latest of those timestamps.
+    managed_count: int = 0  # How many fields all managers hold.
+    orphaning: bool = False  # It holds our finalizer and is being deleted with --cascade=orphan.
+    fields: str = ""  # A digest of the fields that its owner's apply holds.
+    shared: bool = False  # Whether anyone else has written it, status apart.
+    awaited: str = ""  # What its deletion waits for, as a phrase.
+    generation: int | None = None
+    observed: bool = False  # Its status names that generation.
+    status_managers: dict[str, list[str]] = {}  # The parts of its status that each field manager holds.
 
     @classmethod
     def decode(cls, stored: bytes) -> "Head":
@@ -55,7 +60,7 @@ class Entry:
 
     key: str
     raw_head: bytes
-    body: bytes
+    body: bytes  # A JSON object. For a part, a list with what the key and head do not say, if there is any.
     # A Secret with its values. It only ever lives in the memory of the run that fetched it.
     revealed: bytes | None = field(default=None, repr=False)
     _head: Head | None = field(default=None, repr=False, compare=False)
@@ -67,18 +72,27 @@ class Entry:
 
     def manifest(self) -> Manifest:
         """A fresh copy."""
-        return any_json.loads(self.revealed or self.body)
+        body = any_json.loads(self.revealed or self.body)
+        return self._with_identity(body[0] if body else {}) if isinstance(body, list) else body
+
+    def _with_identity(self, rest: Manifest) -> Manifest:
+        head = self.head
+        (api_version, _, kind), (namespace, name) = head.part_of.rpartition("/"), split_key(self.key)
+        known = {"name": name, "namespace": namespace, "uid": head.uid, "labels": head.label_values()}
+        metadata = {key: value for key, value in known.items() if value} | rest.pop("metadata", {})
+        return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **rest}
 
 
-def pack(obj: Manifest) -> Entry:
+def pack(obj: Manifest, only: Paths = ()) -> Entry:
     """Removes the managedFields from `obj` itself, to save a copy."""
+    if only:
+        return _pack_part(obj, only)
     metadata = obj["metadata"]
     managed = metadata.pop("managedFields", None) or ()
     secret = is_secret(obj)
     mark = read_mark(obj)
     spec = digest({key: part for key, part in obj.items() if key not in ("metadata", "status")}, keyed=secret)
     shape = digest([spec, {**metadata, "resourceVersion": None, "generation": None}], keyed=secret)
-    labels = "".join(f"{key}={value}," for key, value in sorted((metadata.get("labels") or {}).items()))
     finalizers = "".join(
         f"{name.removeprefix(names.FINALIZER_PREFIX)},"
         for name in metadata.get("finalizers") or ()
@@ -96,7 +110,8 @@ def pack(obj: Manifest) -> Entry:
         shape=shape,
         spec=spec,
         owner=f"{mark.controller}\0{mark.primary}" if mark else "",
-        labels=labels and f",{labels}",
+        labels=_joined_labels(metadata),
+        part_of="",
         deleting="deletionTimestamp" in metadata,
         paused=paused.strip().lower() not in ("", "false", "no", "0"),
         finalizers=finalizers and f",{finalizers}",
@@ -113,6 +128,30 @@ def pack(obj: Manifest) -> Entry:
         status_managers=status_managers(managed),
     )
     return Entry(key_of(obj), orjson.dumps(tuple(head)), body, orjson.dumps(obj) if secret else None, head)
+
+
+def _pack_part(obj: Manifest, only: Paths) -> Entry:
+    """Nothing is stored twice, because such caches are often the largest."""
+    metadata, part, secret = obj["metadata"], project(obj, only), is_secret(obj)
+    head = (
+        metadata.get("resourceVersion", ""),
+        metadata.get("uid", ""),
+        digest(part, keyed=secret),
+        _joined_labels(part["metadata"]),
+        "deletionTimestamp" in metadata,
+        f"{obj['apiVersion']}/{obj['kind']}",
+    )
+    stored = without_values(part) if secret else part
+    rest = {key: stored[key] for key in part.keys() - {"apiVersion", "kind", "metadata"}}
+    if others := stored["metadata"].keys() - {"name", "namespace", "uid", "labels"}:
+        rest["metadata"] = {key: stored["metadata"][key] for key in others}
+    body = any_json.dumps([rest] if rest else [], orjson.OPT_SORT_KEYS)
+    return Entry(key_of(obj), orjson.dumps(head), body, orjson.dumps(part) if secret else None)
+
+
+def _joined_labels(metadata: Manifest) -> str:
+    labels = "".join(f"{key}={value}," for key, value in sorted((metadata.get("labels") or {}).items()))
+    return labels and f",{labels}"
 
 
 def awaited_by_deletion(obj: Manifest, without: str = "") -> str:

@@ -14,8 +14,14 @@ def _key_function(key: Key) -> str:
     return f"function M.{key.name}({', '.join(['db', *key.parameters])})\n  return {start} .. {name}\nend"
 
 
+def _or_default(field: str) -> str:
+    """For any other type, nil does as well."""
+    default = Head._field_defaults.get(field)
+    return f" or {default!r}" if type(default) in (str, int) else ""
+
+
 def _head_decoder() -> str:
-    fields = ", ".join(f"{field} = slots[{slot}]" for slot, field in enumerate(Head._fields, 1))
+    fields = ", ".join(f"{field} = slots[{slot}]{_or_default(field)}" for slot, field in enumerate(Head._fields, 1))
     return f"function M.decode(text)\n  local slots = cjson.decode(text)\n  return {{{fields}}}\nend"
 
 

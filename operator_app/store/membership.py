@@ -186,7 +186,7 @@ def wait_for_work(store: Store, build: str, seconds: float) -> bool:
 
 def _assignment(fields: dict[str, Any]) -> Assignment:
     return Assignment(
-        ref=SourceRef(**fields["ref"]),
+        ref=SourceRef.decode(fields["ref"]),
         token=fields["token"],
         namespaces=() if fields["cluster_wide"] else tuple(sorted(fields["namespaces"])),
         undecided=fields["undecided"],

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 # Raise it whenever a process of the last release could misread what this one stores.
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,8 @@ LIMITS = Key("limits", "hash", "`decide`", "the decision", "Rate limits that ove
 SOURCES = Key("sources", "set", "`informer_beat`", _SOURCE, "The id of each source that has had a holder.")
 SOURCE = Key("source:{source}", "hash", "its holder's scripts, `finish`, `request`", _SOURCE, "A `SourceState`.")
 HEADS = Key("heads:{source}", "hash", _CACHE, "the object", "Each object's `Head`, by key.")
-BODIES = Key("bodies:{source}", "hash", _CACHE, "the object", "Each object's JSON, by key.")
+BODIES = Key("bodies:{source}", "hash", _CACHE, "the object",
+    "Each object's JSON, by key. Of a part, what its head does not say.")
 CACHED = Key("cached:{source}", "index", _CACHE, "the object", "The keys of the objects.")
 LABELS = Key("labels:{source}", "index", _CACHE, "the object", "`label=value·key`")
 CHILDREN = Key("children:{source}", "index", _CACHE, "the object", "`controller·primary's key·key`")

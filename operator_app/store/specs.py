@@ -9,6 +9,7 @@ import orjson
 from operator_app.core.controller import Controller, Dependency, LeakyBucket, dependencies
 from operator_app.core.digests import digest
 from operator_app.core.kind import Kind
+from operator_app.core.projection import Paths
 from operator_app.core.releases import Prune, Rollout
 from operator_app.core.sources import External, Polled
 
@@ -30,6 +31,22 @@ class SourceRef:
     api_version: str = ""
     kind: str = ""
     selector: str = ""
+    fields: str = ""
+    only: Paths = ()
+
+    @classmethod
+    def decode(cls, fields: dict[str, Any]) -> Self:
+        fields["only"] = tuple(fields["only"])
+        return cls(**fields)
+
+
+@dataclass(frozen=True)
+class Peer:
+    """Another controller that writes the status of the same kind."""
+
+    name: str
+    selector: str
+    fields: str
 
 
 @dataclass(frozen=True)
@@ -38,13 +55,13 @@ class ControllerSpec:
     build: str
     revision: str
     primary: str  # The id of the primaries' source.
-    selective: bool  # That source has a selector.
+    selective: bool  # That source has a label or field selector.
     status: bool  # The controller writes its primaries' status.
     namespaces: tuple[str, ...]  # Empty for the whole cluster.
     rate_limit: LeakyBucket
     sources: tuple[SourceRef, ...]  # The primaries' first.
     namespaces_id: str = ""  # A digest of `namespaces`, short enough for each record.
-    peers: tuple[tuple[str, str], ...] = ()  # The name and selector of each other controller that writes that status.
+    peers: tuple[Peer, ...] = ()
     prune: Prune | None = None  # None holds nothing.
     rollout: Rollout | None = None
     first_fight_backoff: float = FIRST_FIGHT_BACKOFF * 1000
@@ -60,11 +77,11 @@ class ControllerSpec:
     def decode(cls, text: str) -> Self:
         fields: dict[str, Any] = orjson.loads(text)
         fields["namespaces"] = tuple(fields["namespaces"])
-        fields["peers"] = tuple(map(tuple, fields["peers"]))
+        fields["peers"] = tuple(Peer(**peer) for peer in fields["peers"])
         fields["rate_limit"] = LeakyBucket(**fields["rate_limit"])
         fields["prune"] = fields["prune"] and Prune(**fields["prune"])
         fields["rollout"] = fields["rollout"] and Rollout(**fields["rollout"])
-        fields["sources"] = tuple(SourceRef(**ref) for ref in fields["sources"])
+        fields["sources"] = tuple(map(SourceRef.decode, fields["sources"]))
         return cls(**fields)
 
 
@@ -79,10 +96,10 @@ class Build:
 
 @lru_cache(maxsize=1024)
 def source_id(target: Kind | External) -> str:
-    """A source's identity: its kind and selector. Controllers that agree on those share a cache, in any namespaces."""
+    """A source's identity: its kind, selectors and `only`. Controllers that agree on those share a cache."""
     if isinstance(target, External):
         return digest([target.type, target.name])
-    return digest([target.api_version, target.kind, str(target.selector)])
+    return digest([target.api_version, target.kind, str(target.selector), str(target.fields), target.only])
 
 
 def make_spec(
@@ -96,6 +113,7 @@ def make_spec(
 ) -> ControllerSpec:
     """`status_writers` are the build's controllers that write a status."""
     same_kind = [one for one in status_writers if one.kind.name == controller.kind.name]
+    peers = sorted((one for one in same_kind if one is not controller), key=lambda one: one.name)
     rollout = controller.rollout if hold_prunes else None
     sources = tuple(_source_ref(dependency, revision if rollout else None) for dependency in dependencies(controller))
     return ControllerSpec(
@@ -103,7 +121,7 @@ def make_spec(
         build=build,
         revision=revision,
         primary=sources[0].id,
-        selective=bool(controller.kind.selector),
+        selective=bool(controller.kind.selector or controller.kind.fields),
         status=controller in same_kind,
         namespaces=namespaces,
         rate_limit=controller.rate_limit,
@@ -111,7 +129,7 @@ def make_spec(
         namespaces_id=digest(namespaces) if namespaces else "",
         prune=controller.prune if hold_prunes else None,
         rollout=rollout,
-        peers=tuple(sorted((one.name, str(one.kind.selector)) for one in same_kind if one is not controller)),
+        peers=tuple(Peer(one.name, str(one.kind.selector), str(one.kind.fields)) for one in peers),
     )
 
 
@@ -132,4 +150,6 @@ def _source_ref(dependency: Dependency, staged_revision: str | None) -> SourceRe
         api_version=target.api_version,
         kind=target.kind,
         selector=str(target.selector),
+        fields=str(target.fields),
+        only=target.only,
     )

@@ -13,6 +13,7 @@ from operator_app.core.values import Manifest
 from operator_app.store import schema
 from operator_app.store.connection import Store
 from operator_app.store.counters import Counts
+from operator_app.store.entries import NO_BODY, Entry
 from operator_app.store.records import HistoryEntry, Record, Rival, State
 from operator_app.store.specs import ControllerSpec, SourceRef
 from operator_app.store.subscriptions import Subscription, decode_subscription
@@ -95,11 +96,13 @@ def cached_keys(store: Store, source: SourceRef, window: Window) -> list[str]:
 
 def cached(store: Store, source: SourceRef, key: str) -> Any:
     """An object or an external value, or None."""
-    family, field = (schema.BODIES, key) if source.type == "kind" else (schema.VALUES, json.dumps(key))
-    with store.commands() as client:
-        text = client.hget(family(store.current_space(), source.id), field)
-    loads = any_json.loads if source.type == "kind" else json.loads
-    return loads(text) if text else None
+    space = store.current_space()
+    with store.commands() as client, client.pipeline(transaction=True) as together:
+        if source.type != "kind":
+            return json.loads(client.hget(schema.VALUES(space, source.id), json.dumps(key)) or "null")
+        together.hget(schema.HEADS(space, source.id), key).hget(schema.BODIES(space, source.id), key)
+        head, body = together.execute()
+    return Entry(key, head, body or NO_BODY).manifest() if head else None
 
 
 def cached_objects(store: Store, source: SourceRef, keys: Sequence[str]) -> Iterator[tuple[str, Manifest]]:

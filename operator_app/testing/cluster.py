@@ -87,7 +87,8 @@ class Cluster:
         wanted = parse_selector(selector)
         scope = None if all_namespaces else namespace or self.namespace
         narrowed = wanted & kind.selector if isinstance(kind, Kind) else wanted
-        return self._kube.list_all(resource_of(self._kube, kind), scope, str(narrowed))[0]
+        objects = self._kube.list_all(resource_of(self._kube, kind), scope, str(narrowed))[0]
+        return [obj for obj in objects if not isinstance(kind, Kind) or kind.fields.matches(obj)]
 
     def patch(self, kind: Kind | str, name: str, merge_patch: Manifest, namespace: str | None = None) -> Manifest:
         """A `status` in the patch goes to the status subresource, where there is one."""

@@ -144,7 +144,8 @@ class Settling:
             elif resource and (source.wanted or stored.state == "active"):
                 if resource not in listed:
                     listed[resource] = watched_objects(self.operator, resource)
-                yield from self._cache_lag(overview, ref, listed[resource])
+                objects = watched_objects(self.operator, resource, ref.fields) if ref.fields else listed[resource]
+                yield from self._cache_lag(overview, ref, objects)
         yield from self._sandbox_work(listed)
 
     def _cache_lag(self, overview: Overview, ref: SourceRef, objects: list[Manifest]) -> Iterator[str]:
@@ -197,12 +198,12 @@ class Settling:
                 yield f"the source {ref.name} is being polled"
 
 
-def watched_objects(operator: RunningOperator, resource: Resource) -> list[Manifest]:
+def watched_objects(operator: RunningOperator, resource: Resource, fields: str = "") -> list[Manifest]:
     """Their metadata, whatever their labels. Deployments come whole."""
     objects: list[Manifest] = []
     for scope in operator.namespaces if resource.namespaced and operator.namespaces else [""]:
         objects += operator.kube.list_page(
-            resource, scope, "", limit=0, metadata_only=not _is_deployment(resource)
+            resource, scope, "", fields=fields, limit=0, metadata_only=not _is_deployment(resource)
         ).items
     return objects
 

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from operator_app.core.errors import NotFound
+from operator_app.core.field_selectors import FieldSelector
 from operator_app.core.kind import Kind
 from operator_app.core.marks import split_key
 from operator_app.core.selectors import Selector
@@ -76,9 +77,11 @@ class CacheReader:
     def fetch(self, resource: Resource, key: str) -> Manifest | None:
         return self._gateway.read(partial(self._manager.client.get, resource, *split_key(key)), resource)
 
-    def fetch_all(self, resource: Resource, namespace: str, selector: Selector, metadata_only: bool) -> list[Manifest]:
+    def fetch_all(
+        self, resource: Resource, namespace: str, selector: Selector, fields: FieldSelector, metadata_only: bool
+    ) -> list[Manifest]:
         pages = self._manager.client.pages(
-            resource, namespace, str(selector), metadata_only=metadata_only, send=self._gateway.read
+            resource, namespace, str(selector), fields=str(fields), metadata_only=metadata_only, send=self._gateway.read
         )
         try:
             return [obj for page in pages for obj in page.items]

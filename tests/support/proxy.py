@@ -34,6 +34,7 @@ class Request:
     user_agent: str
     body: bytes
     authorization: str = field(default="", repr=False)
+    accept: str = ""
     namespace: str = ""
     resource: str = ""  # The plural; empty for discovery.
     name: str = ""
@@ -240,6 +241,7 @@ class FaultProxy(Listener):
                 request = Request(
                     time.monotonic(), method, url.path, query, agent, body, received["Authorization"] or ""
                 )
+                request.accept = received.get("Accept", "")
                 self.requests.append(request)
 
                 for rule in self._meeting("delay", request):

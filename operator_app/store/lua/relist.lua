@@ -47,7 +47,7 @@ local function add_page()
     local is_outdated = (any_tombstones and tombstones.hides(tombstones.get(db, id, scope, key), new))
       or (old and is_written_since(key, old))
     -- Versions are not enough to compare, because a CRD's new defaults appear with no new version.
-    if not is_outdated and (not old or old.content ~= new.content) then
+    if not is_outdated and (not old or old.content ~= new.content or old.version ~= new.version) then
       tombstones.delete(db, id, scope, key)
       cache.put(db, id, key, old, new, head_text, body, nil, not old or nil)
       if sweeps.is_spent(db) then return (i + 1) / 3 end

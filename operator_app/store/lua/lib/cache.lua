@@ -18,6 +18,7 @@ local M = {}
 local ORPHANED_SECONDS = 30 * 86400
 
 -- Names one step of an object from a version ('' before it existed) to the next (nil once it is gone).
+-- Where only a part is cached, the step starts from that part's content, since versions pass that change nothing.
 function M.change_id(id, key, old_version, new_version)
   return id .. '\0' .. key .. '\0' .. old_version .. '\0' .. (new_version or 'gone')
 end
@@ -35,7 +36,7 @@ function M.cause(db, id, key, old, new, writer)
   if not writer and (manager == '' or controller and specs.get(db, controller)) then
     -- Our own manager may stand last from long ago, so a change counts as ours only while a run is writing it.
     -- No run announces a status write, so a run that is writing at the time of one is another.
-    local is_status = old and old ~= new and old.shape == new.shape
+    local is_status = old and old ~= new and old.part_of == '' and old.shape == new.shape
     writer, manager = not is_status and redis.call('GET', keys.writing(db, id, key)) or nil, nil
   end
   return {
@@ -83,7 +84,8 @@ end
 
 -- Wakes the object itself where it is a primary, its owner, and its readers.
 function M.wake_dependents(db, id, key, old, new, cause)
-  local change_id = M.change_id(id, key, old and old.version or '', new and new.version)
+  local from = not old and '' or old.part_of ~= '' and old.content or old.version
+  local change_id = M.change_id(id, key, from, new and new.version)
   for _, spec in ipairs(specs.all(db)) do
     if spec.primary == id and specs.watches(spec, key) and specs.serving(db, spec.name, key) == spec then
       wake_as_primary(db, spec, key, old, new, cause, change_id)
@@ -102,6 +104,7 @@ function M.put(db, id, key, old, new, head_text, body, writer, background)
   -- The garbage collector removes the only sign of --cascade=orphan within moments, often before a run can look.
   if new.orphaning then redis.call('SET', keys.orphaned(db, new.uid), 1, 'EX', ORPHANED_SECONDS) end
   objects.store(db, id, key, old, new, head_text, body)
+  if old and old.content == new.content then return end -- The change is outside the part that is cached.
   local cause = M.cause(db, id, key, old, new, writer)
   cause.background = background
   M.wake_dependents(db, id, key, old, new, cause)

@@ -6,6 +6,8 @@ local util = require('util')
 
 local M = {}
 
+local NO_BODY = '[]' -- As in entries.py.
+
 -- The decoded head (see entries.py) and its text, or false.
 function M.head(db, id, key)
   local text = redis.call('HGET', keys.heads(db, id), key)
@@ -13,7 +15,7 @@ function M.head(db, id, key)
 end
 
 function M.body(db, id, key)
-  return redis.call('HGET', keys.bodies(db, id), key)
+  return redis.call('HGET', keys.bodies(db, id), key) or NO_BODY
 end
 
 -- Like `head`, for a controller's primary. One outside its namespaces does not exist for it.
@@ -56,7 +58,11 @@ end
 -- `old` and `new` are decoded heads.
 function M.store(db, id, key, old, new, head_text, body)
   redis.call('HSET', keys.heads(db, id), key, head_text)
-  redis.call('HSET', keys.bodies(db, id), key, body)
+  if body ~= NO_BODY then
+    redis.call('HSET', keys.bodies(db, id), key, body)
+  elseif old then
+    redis.call('HDEL', keys.bodies(db, id), key)
+  end
   if not old or old.owner ~= new.owner or old.labels ~= new.labels then
     if old then update_indexes(db, id, key, old, remove_member) end
     update_indexes(db, id, key, new, add_member)
