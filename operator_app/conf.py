@@ -13,7 +13,7 @@ from django.conf import settings as django_settings
 
 from operator_app.core.errors import ConfigurationError
 
-_NAMESPACE = re.compile(r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?")
+NAMESPACE_NAME = re.compile(r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?")
 _UNPREFIXED = ("KUBECONFIG", "REDIS_URL")
 
 
@@ -88,7 +88,7 @@ def _modules(value: Any) -> tuple[str, ...]:
 def _namespaces(value: Any) -> tuple[str, ...]:
     namespaces = split_list(value)
     for namespace in namespaces:
-        if not _NAMESPACE.fullmatch(namespace):
+        if not NAMESPACE_NAME.fullmatch(namespace):
             raise ValueError(f"holds {namespace!r}, which is not a namespace name; leave it empty for all")
     return tuple(sorted(namespaces))
 

@@ -73,6 +73,36 @@ class WriteHold(Decision):
         return f"{self.controller}: {self.source}"
 
 
+class NamespaceSwitch(Decision):
+    """Adds a namespace to a controller, or takes it out. With no row, the code and the settings decide."""
+
+    namespace = models.CharField(max_length=63)
+    enabled = models.BooleanField()
+
+    class Meta(Decision.Meta):
+        constraints = [
+            models.UniqueConstraint(fields=["controller", "namespace"], name="operator_app_one_namespace_switch")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.controller}: {self.namespace} {'on' if self.enabled else 'off'}"
+
+
+class RememberedNamespace(Table):
+    """A namespace that a controller has had. If it leaves, its finalizers are released, even after an outage (G14)."""
+
+    controller = models.CharField(max_length=63)
+    namespace = models.CharField(max_length=63, blank=True)  # Empty for the whole cluster.
+    level = models.PositiveSmallIntegerField()  # A `store.namespaces.Level`.
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["controller", "namespace"], name="operator_app_one_namespace")]
+
+    def __str__(self) -> str:
+        return f"{self.controller}: {self.namespace}"
+
+
 class Pause(Decision):
     key = models.CharField(max_length=400)  # namespace/name
 
@@ -200,6 +230,10 @@ class AuditEntry(Table):
         SWITCH_ON = "switch_on", "Switched on"
         HOLD_WRITES = "hold_writes", "Held writes"
         ALLOW_WRITES = "allow_writes", "Allowed writes"
+        ADD_NAMESPACE = "add_namespace", "Added a namespace"
+        NAMESPACE_OFF = "namespace_off", "Switched a namespace off"
+        RESET_NAMESPACE = "reset_namespace", "Reset a namespace"
+        FORGET_NAMESPACE = "forget_namespace", "Forgot a namespace"
         RELIST = "relist", "Asked for a relist"
         PAUSE = "pause", "Paused"
         RESUME = "resume", "Resumed"
@@ -214,7 +248,7 @@ class AuditEntry(Table):
     user = models.CharField("who", max_length=255)
     action = models.CharField(max_length=32, choices=Action.choices)
     controller = models.CharField(max_length=63)
-    target = models.CharField(max_length=400)  # A source, namespace/name or a rate.
+    target = models.CharField(max_length=400)  # A source, a namespace, namespace/name or a rate.
     reason = models.TextField(blank=True)
 
     class Meta:

@@ -55,6 +55,12 @@ groups:
         labels: {severity: info}
         annotations:
           summary: Source {{ $labels.source }} of {{ $labels.controller }} is still switched off.
+      - alert: OperatorNamespaceNotReleased
+        expr: max by (namespace, service, controller) (operator_namespaces{$release, state="leaving"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: A namespace has left {{ $labels.controller }}, and objects there may still have its finalizer. The admin says why.
       - alert: OperatorQueueSlow
         expr: >-
           max by (namespace, service, controller) (operator_queue_oldest_seconds{$release}) > 300

@@ -30,6 +30,8 @@ env: []
 rbac:
   rules: []
   clusterRules: []
+  # For a controller that selects namespaces by label: a ClusterRole to bind in each of those.
+  namespaceRules: []
 # For the account of the informers and workers.
 serviceAccountAnnotations: {}
 

@@ -10,11 +10,11 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 
 from operator_app.admin import warnings
-from operator_app.admin.forms import ActionForm, ApproveAllForm, PushForm, RateLimitForm, RolloutForm
+from operator_app.admin.forms import ActionForm, ApproveAllForm, NamespaceForm, PushForm, RateLimitForm, RolloutForm
 from operator_app.apps import project_manager
 from operator_app.core.digests import digest
 from operator_app.core.errors import ConfigurationError
-from operator_app.operations import controllers, held_prunes, inbound, inputs, objects, rollouts, sources
+from operator_app.operations import controllers, held_prunes, inbound, inputs, namespaces, objects, rollouts, sources
 from operator_app.operations.access import Perm
 from operator_app.operations.audit import Actor
 from operator_app.operations.errors import DoesNotExist, InvalidInput, WrongState
@@ -49,7 +49,7 @@ def _approve(snapshot: Snapshot, actor: Actor, controller: str, token: str) -> s
     return held_prunes.approve(snapshot, actor, controller, [token])
 
 
-_SOURCE, _OBJECT = "controller/source", "controller/namespace/name"
+_SOURCE, _NAMESPACE, _OBJECT = "controller/source", "controller/namespace", "controller/namespace/name"
 ACTIONS = {
     "switch_off": Action(
         Perm.SWITCH, partial(sources.switch, enabled=False), _SOURCE, warning=warnings.before_switching_off
@@ -60,6 +60,16 @@ ACTIONS = {
     "hold_writes": Action(Perm.SWITCH, partial(sources.set_writes, allowed=False), _SOURCE),
     "allow_writes": Action(Perm.SWITCH, partial(sources.set_writes, allowed=True), _SOURCE),
     "relist": Action(Perm.RELIST, sources.relist, _SOURCE),
+    "add_namespace": Action(Perm.SWITCH, partial(namespaces.switch, enabled=True), "controller", NamespaceForm),
+    "exclude_namespace": Action(Perm.SWITCH, partial(namespaces.switch, enabled=False), "controller", NamespaceForm),
+    "namespace_off": Action(Perm.SWITCH, partial(namespaces.switch, enabled=False), _NAMESPACE),
+    "keep_namespace": Action(
+        Perm.SWITCH, partial(namespaces.switch, enabled=True), _NAMESPACE, warning=warnings.before_keeping_namespace
+    ),
+    "reset_namespace": Action(
+        Perm.SWITCH, partial(namespaces.switch, enabled=None), _NAMESPACE, warning=warnings.before_resetting_namespace
+    ),
+    "forget_namespace": Action(Perm.SWITCH, namespaces.forget, _NAMESPACE, warning=warnings.before_forgetting),
     "pause": Action(Perm.PAUSE, objects.pause, _OBJECT),
     "resume": Action(Perm.PAUSE, objects.resume, _OBJECT, warning=warnings.before_resuming),
     "reconcile": Action(Perm.RECONCILE, objects.reconcile, _OBJECT),

@@ -52,6 +52,12 @@ class ObjectFilterForm(PagingForm):
         self.fields["controller"].widget.choices = [("", "all"), *((name, name) for name in controllers)]
 
 
+class NamespaceFilterForm(PagingForm):
+    model = inputs.NamespaceFilter
+    search = InputField(model, "search", label="Name contains")
+    state = InputField(model, "state", widget=forms.HiddenInput)
+
+
 class HeldFilterForm(PagingForm):
     model = inputs.HeldFilter
     cursor = InputField(model, "cursor")
@@ -101,6 +107,13 @@ class RateLimitForm(ActionForm):
 
     def arguments(self) -> dict[str, Any]:
         return {"limit": inputs.NewRate(burst=self.cleaned_data["burst"], per_second=self.cleaned_data["per_second"])}
+
+
+class NamespaceForm(ActionForm):
+    namespace = forms.CharField(max_length=63)
+
+    def arguments(self) -> dict[str, Any]:
+        return {"namespace": self.cleaned_data["namespace"]}
 
 
 class ApproveAllForm(ActionForm):

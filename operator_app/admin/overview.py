@@ -34,6 +34,7 @@ class OverviewPage(ConsolePage):
                 for one in whole.controllers
                 if not snapshot.has_worker(snapshot.spec(one.name)) or not (one.ready or one.blocked_by)
             ],
+            "namespaces": whole.namespaces,
             "objects": whole.objects,
             "unlisted": troubled - sum(one.state in status.TROUBLED for one in whole.objects),
             "processes": whole.processes,
@@ -49,8 +50,10 @@ class ControllerPage(ConsolePage):
     def get_context(self, snapshot: Snapshot) -> dict[str, Any]:
         name = self.kwargs["controller"]
         controller = controllers.get_controller(snapshot, name)
+        live = snapshot.live(name)
         return {
             "controller": controller,
+            "namespaces": live and snapshot.overview.is_restored and live.namespaces,
             "rate_form": self.form(RateLimitForm, **controller.rate_limit.model_dump()),
             "declared_rate": reports.Rate.model_validate(snapshot.spec(name).rate_limit, from_attributes=True),
             "sources": sources.list_sources(snapshot, name),

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path, reverse_lazy
 
-from operator_app.admin import actions, held_prunes, objects, overview, rollout, sources
+from operator_app.admin import actions, held_prunes, namespaces, objects, overview, rollout, sources
 from operator_app.admin.page import ConsolePage, render_page
 from operator_app.operations.access import Perm
 
@@ -67,6 +67,7 @@ class OverviewSection(Section):
         "overview_changelist": ("", overview.OverviewPage),
         "controller": ("<controller>/", overview.ControllerPage),
         "held_prunes": ("<controller>/held-prunes/", held_prunes.HeldPrunesPage),
+        "namespaces": ("<controller>/namespaces/", namespaces.NamespacesPage),
         "rollout": ("<controller>/rollout/", rollout.RolloutPage),
     }
 

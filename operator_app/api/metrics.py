@@ -1,6 +1,7 @@
 """`/metrics`. The numbers are in Redis, so any one web process answers for the whole operator."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from typing import get_args
@@ -13,7 +14,7 @@ from rest_framework.request import Request
 
 from operator_app.api.endpoint import Endpoint
 from operator_app.apps import project_manager
-from operator_app.operations import reports
+from operator_app.operations import namespace_states, reports
 from operator_app.operations.budget import api_budget
 from operator_app.operations.controllers import list_controllers
 from operator_app.operations.saved_rollouts import progress_of
@@ -88,6 +89,12 @@ class OperatorCollector(Collector):
         yield _gauge("operator_processes", "Live processes.", ["role"], alive)
         sizes = ((one.controller, one.name, one.objects) for one in self._sources)
         yield _gauge("operator_source_objects", "Objects in the cache.", ["controller", "source"], sizes)
+        sized = ((one.controller, one.name, one.bytes) for one in self._sources if one.bytes is not None)
+        yield _gauge("operator_source_bytes", "Its room in Redis.", ["controller", "source"], sized)
+        for field, meaning in (("events", "Its events in the last minute."), ("woke", "Those that woke a primary.")):
+            rates = ((one.controller, one.name, getattr(one, f"{field}_per_minute")) for one in self._sources)
+            yield _gauge(f"operator_source_{field}_per_minute", meaning, ["controller", "source"], rates)
+        yield _gauge("operator_namespaces", "Namespaces by state.", ["controller", "state"], self._namespaces())
         polled = [one for one in self._sources if one.lag_seconds is not None]
         for field, meaning in (("lag_seconds", "How overdue its oldest key is."), ("lagging", "Whether it is behind.")):
             rows = ((one.controller, one.name, getattr(one, field)) for one in polled)
@@ -106,6 +113,15 @@ class OperatorCollector(Collector):
         yield _gauge("operator_queue_oldest_seconds", "The age of the oldest queued primary.", ["controller"], ages)
         running = ((name, states["running"]) for name, states in counts.items())
         yield _gauge("controller_runtime_active_workers", "Runs under way.", ["controller"], running)
+
+    def _namespaces(self) -> Iterator[tuple[str, str, int]]:
+        snapshot = self._snapshot
+        for name, spec in snapshot.specs.items():
+            known = namespace_states.known_names(snapshot, spec)
+            counts = Counter(namespace_states.describe(snapshot, spec, one).state for one in known)
+            yield from (
+                (name, state, counts[state]) for state in get_args(reports.NamespaceState) if state != "unwatched"
+            )
 
     def _budget(self) -> Iterator[Metric]:
         if budget := api_budget(self._snapshot):

@@ -26,6 +26,7 @@ class Router(SimpleRouter):
 router = Router(use_regex_path=False)
 router.register(f"{PREFIX}controllers", views.ControllerViewSet, "controller")
 router.register(f"{PREFIX}controllers/<controller>/sources", views.SourceViewSet, "source")
+router.register(f"{PREFIX}controllers/<controller>/namespaces", views.NamespaceViewSet, "namespace")
 router.register(f"{PREFIX}controllers/<controller>/objects", views.ObjectViewSet, "object")
 
 urlpatterns: list[Any] = [

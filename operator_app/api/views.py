@@ -13,6 +13,7 @@ from operator_app.operations import (
     held_prunes,
     inbound,
     inputs,
+    namespaces,
     objects,
     reports,
     rollouts,
@@ -148,6 +149,34 @@ class SourceViewSet(Resource):
     def cache_entry(self, controller: str, source: str, query: inputs.Key) -> reports.CacheEntry:
         """A cached object or value"""
         return sources.get_cached(Snapshot(project_manager()), controller, source, query.key)
+
+
+class NamespaceViewSet(Resource):
+    tag = "namespaces"
+    lookup = "<namespace>"
+
+    @handler(Perm.VIEW, Paged[reports.NamespaceDetail], query=inputs.NamespaceFilter)
+    def list(self, controller: str, query: inputs.NamespaceFilter) -> Paged[reports.NamespaceDetail]:
+        """List a controller's namespaces"""
+        return namespaces.page_of(namespaces.all_namespaces(Snapshot(project_manager()), controller), query)
+
+    @handler(Perm.VIEW, reports.NamespaceDetail)
+    def retrieve(self, **address: str) -> reports.NamespaceDetail:
+        """Whether a namespace is watched and synced, and why"""
+        return namespaces.get_namespace(Snapshot(project_manager()), **address)
+
+    @handler(Perm.SWITCH, reports.NamespaceDetail, body=inputs.NamespaceChange)
+    def partial_update(self, body: inputs.NamespaceChange, **address: str) -> reports.NamespaceDetail:
+        """Add a namespace to this controller, switch it off, or leave it to the code and settings"""
+        snapshot = Snapshot(project_manager())
+        namespaces.switch(snapshot, self.actor(body), **address, enabled=body.enabled)
+        return namespaces.get_namespace(snapshot.after_deciding(), **address)
+
+    @action(["post"], detail=True)
+    @handler(Perm.SWITCH, Message, body=inputs.Reasoned)
+    def forget(self, body: inputs.Reasoned, **address: str) -> Message:
+        """Stop trying to release the finalizers in a namespace that has left"""
+        return Message(detail=namespaces.forget(Snapshot(project_manager()), self.actor(body), **address))
 
 
 class ObjectViewSet(Resource):

@@ -24,6 +24,7 @@ class Rights:
     namespaces: Sequence[str]
     rules: list[Rule]  # The rules for namespaced kinds.
     cluster_rules: list[Rule]
+    selected_rules: list[Rule]  # The rules to bind in each namespace that a controller selects by label.
     guessed: list[Resource]  # Custom kinds whose plural and scope came from neither the cluster nor the Kind.
 
 
@@ -35,9 +36,16 @@ def rights_for(
 ) -> Rights:
     """`read_only` names the kinds that the code never passes to `ctx.patch` or `ctx.delete`."""
     granted: dict[bool, dict[tuple[str, str], set[str]]] = {True: defaultdict(set), False: defaultdict(set)}
+    selected: dict[tuple[str, str], set[str]] = defaultdict(set)
     guessed: dict[str, Resource] = {}
-    any_custom = False
+    any_custom = any_cluster_wide = False
     for controller in controllers:
+        is_cluster_wide = not (namespaces or controller.namespaces)
+        any_cluster_wide = any_cluster_wide or is_cluster_wide
+        # Where OPERATOR_NAMESPACES limits a selector, each of those namespaces gets a Role anyway.
+        by_scope = granted | {True: selected} if controller.namespaces and not namespaces else granted
+        if controller.namespaces:
+            granted[False]["", "namespaces"] |= {"get", "list", "watch"}
         for dependency in dependencies(controller):
             kind = dependency.target
             if not isinstance(kind, Kind):
@@ -46,25 +54,31 @@ def rights_for(
             resource = served or presumed_resource(kind)
             if not served and resource.custom and not (kind.spec or kind.plural):
                 guessed[kind.name] = resource
-            any_custom = any_custom or resource.custom
+            any_custom = any_custom or (resource.custom and is_cluster_wide)
             for suffix, verbs in _needs(controller, dependency, served, kind.name not in read_only).items():
-                granted[resource.namespaced][kind.group, resource.plural + suffix] |= verbs
+                by_scope[resource.namespaced][kind.group, resource.plural + suffix] |= verbs
             if dependency.primary:
                 # An Event about a cluster-scoped object goes in the namespace "default", which may not be watched.
-                granted[resource.namespaced or not namespaces or "default" in namespaces]["", "events"].add("create")
+                by_scope[resource.namespaced or is_cluster_wide or "default" in namespaces]["", "events"].add("create")
+            if dependency.primary and resource.namespaced and controller.namespaces and _may_finalize(controller):
+                # A namespace's deletion removes its RoleBinding, and then waits for the finalizers of its primaries.
+                granted[False][kind.group, resource.plural] |= {"get", "list", "watch", "patch"}
     # Watching CRDs and reading kube-system are optional, so an operator that is limited to namespaces gets neither.
-    if any_custom and not namespaces:
+    if any_custom:
         granted[False]["apiextensions.k8s.io", "customresourcedefinitions"] |= {"list", "watch"}
     cluster_rules = _rules(granted[False])
-    if not namespaces and "get" not in granted[False].get(("", "namespaces"), ()):
+    if any_cluster_wide and "get" not in granted[False].get(("", "namespaces"), ()):
         cluster_rules.append(
             {"apiGroups": [""], "resources": ["namespaces"], "resourceNames": ["kube-system"], "verbs": ["get"]}
         )
-    return Rights(namespaces, _rules(granted[True]), cluster_rules, [*guessed.values()])
+    return Rights(namespaces, _rules(granted[True]), cluster_rules, _rules(selected), [*guessed.values()])
 
 
 def roles_for(rights: Rights, name: str, service_account: tuple[str, str] | None = None) -> list[Manifest]:
-    """If `service_account` (a namespace and a name) is given, each role is followed by its binding."""
+    """If `service_account` (a namespace and a name) is given, each role is followed by its binding.
+
+    The exception is the last one, which is for whoever labels a namespace to bind there.
+    """
     if rights.namespaces:
         scoped = [*((namespace, rights.rules) for namespace in rights.namespaces), ("", rights.cluster_rules)]
     else:
@@ -80,7 +94,14 @@ def roles_for(rights: Rights, name: str, service_account: tuple[str, str] | None
             subject = {"kind": "ServiceAccount", "namespace": service_account[0], "name": service_account[1]}
             binding = {"roleRef": {"apiGroup": RBAC, "kind": kind, "name": name}, "subjects": [subject]}
             manifests.append({"apiVersion": f"{RBAC}/v1", "kind": f"{kind}Binding", "metadata": metadata, **binding})
+    if rules := rights.selected_rules:
+        metadata = {"name": f"{name}:namespace"}
+        manifests.append({"apiVersion": f"{RBAC}/v1", "kind": "ClusterRole", "metadata": metadata, "rules": rules})
     return manifests
+
+
+def _may_finalize(controller: Controller) -> bool:
+    return bool(handler(controller, "cleanup")) or any(one.owned for one in dependencies(controller))
 
 
 def _needs(controller: Controller, dependency: Dependency, served: Resource | None, edits: bool) -> dict[str, set[str]]:
@@ -92,11 +113,10 @@ def _needs(controller: Controller, dependency: Dependency, served: Resource | No
     if dependency.owned:
         needs[""] |= {"create", "patch", "delete"}
     if dependency.primary:
-        has_children = any(other.owned for other in dependencies(controller))
-        if has_children:
+        if any(other.owned for other in dependencies(controller)):
             # Some clusters, such as OpenShift, require this permission to set blockOwnerDeletion.
             needs["/finalizers"] = {"update"}
-        if has_children or handler(controller, "cleanup"):
+        if _may_finalize(controller):
             needs[""].add("patch")  # For the finalizer.
         if writes_status(controller):
             if served is None or served.has_status:

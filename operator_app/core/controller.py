@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 from operator_app.core.errors import ConfigurationError, declaring
 from operator_app.core.kind import Kind, OnDemand
 from operator_app.core.releases import Prune, Rollout
+from operator_app.core.selectors import SelectorLike, parse_selector
 from operator_app.core.sources import External
 from operator_app.core.values import Manifest, check_function, check_name, seconds
 
@@ -51,6 +52,7 @@ class Controller:
 
     `owns` lists the kinds it creates, reads and prunes; `uses`, the kinds and external sources it reads or
     patches. `status` says whether it writes the primary's status: by default, for custom resources only.
+    `namespaces` is a label selector on Namespaces: namespaced kinds are watched only in those that match.
     `plannable` is your word that the function has no effect outside `ctx` while `ctx.dry_run` is true.
     """
 
@@ -61,6 +63,7 @@ class Controller:
         *,
         owns: Iterable[Kind | OnDemand] = (),
         uses: Iterable[Kind | OnDemand | External] = (),
+        namespaces: SelectorLike = None,
         rate_limit: LeakyBucket = LeakyBucket(),
         resync: float | timedelta | None = 36000,
         timeout: float | timedelta = 120,
@@ -79,6 +82,10 @@ class Controller:
                 raise ValueError("its own kind cannot have only=, since a run needs its whole primary; remove that.")
             if not isinstance(rate_limit, LeakyBucket):
                 raise ValueError(f"rate_limit must be a LeakyBucket, not {rate_limit!r}.")
+            if isinstance(namespaces, list | tuple | set):
+                raise ValueError(
+                    "namespaces must be a label selector such as 'team=a'; to list names, set OPERATOR_NAMESPACES."
+                )
             if status not in (None, True, False):
                 raise ValueError(f"status must be True, False or None, not {status!r}.")
             if not isinstance(prune, Prune):
@@ -87,6 +94,9 @@ class Controller:
                 raise ValueError(f"rollout must be a Rollout or None, not {rollout!r}.")
             if not isinstance(plannable, bool):
                 raise ValueError(f"plannable must be True or False, not {plannable!r}.")
+            self.namespaces = parse_selector(namespaces)
+            if namespaces is not None and not self.namespaces:
+                raise ValueError("namespaces is an empty selector; write one such as 'team=a', or None for all.")
             self.resync = None if resync is None else seconds(resync, "resync")
             self.timeout = seconds(timeout, "timeout")
             self._dependencies = _dependencies(kind, owns, uses)

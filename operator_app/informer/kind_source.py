@@ -12,6 +12,7 @@ from operator_app.core.marks import read_mark
 from operator_app.informer.crd_watch import CrdWatch
 from operator_app.informer.reflector import Reflector, list_metadata
 from operator_app.informer.scheduler import Scheduler
+from operator_app.informer.searches import Searches
 from operator_app.informer.source import Source
 from operator_app.kube.resource import Resource, is_builtin_group, resource_from
 from operator_app.manager import Manager
@@ -35,12 +36,14 @@ class KindSource(Source):
         self._group = assignment.ref.api_version.rpartition("/")[0]
         self._problem = ProblemLog(logger, f"Source {assignment.ref.name}")
         self._scheduler = Scheduler(assignment.ref.name)
+        self._searches = Searches(manager, self._writer, self._scheduler)
+        self._probe_at: dict[str, float] | None = None  # By scope that may hold unknown children, once Redis has said.
         self._reflectors: dict[str, Reflector] = {}  # By scope.
         self._scopes: tuple[str, ...] | None = None  # As Redis has them, once this holder has set them.
         self._resource: Resource | None = None
         self._known = False  # Whether discovery has answered.
         self._failures = 0
-        self._discover_at = self._eager_until = self._wanted_until = self._probe_at = 0.0
+        self._discover_at = self._eager_until = self._wanted_until = 0.0
         self._changes_seen = crds.changes[self._group]
         self._changed_at = 0.0
         self._stored = SourceState()
@@ -54,8 +57,8 @@ class KindSource(Source):
         if not assignment.enabled:
             self._stop_watching()
             if self._reported != ("idle", None):
-                self._writer.set_probed(False)
-                self._known, self._discover_at, self._probe_at, self._wanted_until = False, 0.0, 0.0, 0.0
+                self._writer.unprobed(reset=True)
+                self._known, self._discover_at, self._probe_at, self._wanted_until = False, 0.0, None, 0.0
                 self._report("idle")
             return TICK
         if not is_builtin_group(self._group):
@@ -64,8 +67,9 @@ class KindSource(Source):
         if self._resource is None or not self._known:
             return TICK
         scopes = self._update_scopes(self._resource, assignment)
+        self._searches.update(assignment.searches, self._resource)
         now = time.monotonic()
-        if assignment.wanted or self._has_unknown_children(self._resource, scopes):
+        if assignment.wanted or self._has_unknown_children(self._resource):
             self._wanted_until = now + LINGER
         if now < self._wanted_until:
             self._watch(self._resource, scopes)
@@ -112,7 +116,7 @@ class KindSource(Source):
     def _confirm_absence(self) -> None:
         """Emptying a cache reports each of its objects as deleted, so discovery's word alone is not enough."""
         if served := resource_from(decode_resource(self._writer.read().resource)):
-            self._manager.client.confirm_removal(served, next(iter(self.assignment.namespaces), None))
+            self._manager.client.confirm_removal(served, next(iter(self.assignment.namespaces or ()), None))
 
     def _set_resource(self, resource: Resource | None) -> None:
         self._known = False
@@ -141,28 +145,37 @@ class KindSource(Source):
 
     def _update_scopes(self, resource: Resource, assignment: Assignment) -> tuple[str, ...]:
         """Drop the scopes that have left. Those that stay keep their watches and their caches."""
-        scopes = assignment.namespaces if resource.namespaced and assignment.namespaces else (WHOLE_CLUSTER,)
+        scopes = assignment.namespaces if resource.namespaced else None
+        if scopes is None:
+            scopes = (WHOLE_CLUSTER,)
         if scopes != self._scopes:
-            self._scopes, self._probe_at = None, 0.0
+            self._scopes = self._probe_at = None
             for scope in self._reflectors.keys() - scopes:
                 self._reflectors.pop(scope).stop()
             self._stored = self._writer.set_scopes(scopes)
             self._scopes = scopes
         return scopes
 
-    def _has_unknown_children(self, resource: Resource, scopes: tuple[str, ...]) -> bool:
-        """Look once in each epoch for children that Redis does not know of. They may be due for pruning."""
-        if self._stored.probed or self._reflectors or time.monotonic() < self._probe_at:
+    def _has_unknown_children(self, resource: Resource) -> bool:
+        """Look once in each epoch and scope for children that Redis does not know of. They may be due for pruning."""
+        if self._reflectors:
             return False
+        if self._probe_at is None:
+            self._probe_at = dict.fromkeys(self._writer.unprobed(), 0.0)
         owners, selector = self.assignment.owners, self.assignment.ref.selector
-        try:
-            objects = (obj for scope in scopes for obj in list_metadata(self._manager, resource, scope, selector))
-            if owners and any(mark and mark.controller in owners for mark in map(read_mark, objects)):
-                return True
-        except (ApiError, ConfigurationError) as error:
-            self._probe_at = time.monotonic() + backoff(1, error, first=30, maximum=30)
-            return False
-        self._stored = self._writer.set_probed(True)
+        for scope in [scope for scope, due in self._probe_at.items() if due <= time.monotonic()]:
+            try:
+                marks = map(read_mark, list_metadata(self._manager, resource, scope, selector))
+                if owners and any(mark and mark.controller in owners for mark in marks):
+                    return True
+            except (ApiError, ConfigurationError) as error:
+                self._probe_at[scope] = time.monotonic() + backoff(1, error, first=30, maximum=30)
+                if isinstance(error, ApiError) and error.status == 403:
+                    continue
+                self._probe_at = dict.fromkeys(self._probe_at, self._probe_at[scope])  # The others would fail too.
+                break
+            self._writer.set_probed(scope)
+            del self._probe_at[scope]
         return False
 
     def _watch(self, resource: Resource, scopes: tuple[str, ...]) -> None:
@@ -208,4 +221,4 @@ class KindSource(Source):
             self._report("syncing")
             for reflector in self._reflectors.values():
                 reflector.stop()
-            self._reflectors = {}
+            self._reflectors, self._probe_at = {}, None

@@ -96,7 +96,7 @@ class Reflector:
         self._watermark = ""
         self._synced = False
         self._failures = self._store_failures = 0
-        self._expired = False
+        self._expired = self._forbidden = False
         self._progressed = time.monotonic()
         self._relist_at = time.monotonic() + random.uniform(*RELIST_SECONDS)
 
@@ -145,17 +145,26 @@ class Reflector:
             if routine:
                 self._writer.report("syncing")
             else:
-                self._problem.report(error)
-                self._writer.report("failing", str(error))
+                self._report_failure(error)
         return _pause(error, self._failures)
 
     def _note_refusal(self, error: ApiError, refusals: int) -> float:
         """Sending one request again costs a busy server less than starting over. Returns the seconds until then."""
         self._progressed = time.monotonic()
         if refusals >= REFUSALS:
-            self._problem.report(error)
-            self._writer.report("failing", str(error))
+            self._report_failure(error)
         return _pause(error, self._failures + refusals)
+
+    def _report_failure(self, error: Exception) -> None:
+        self._forbidden = isinstance(error, ApiError) and error.status == 403
+        self._problem.report(error)
+        self._report_unsynced()
+
+    def _report_unsynced(self) -> str:
+        """Returns the watermark."""
+        if self._problem.message:
+            return self._writer.report("failing", self._problem.message, forbidden=self._forbidden)
+        return self._writer.report("syncing")
 
     def _send(self, request: Callable[[], _T], tries: int = REFUSALS) -> _T:
         def wait(error: ApiError, refusals: int) -> None:
@@ -173,9 +182,7 @@ class Reflector:
                 "watch for it; switch the source off, and runs will read it from the API server."
             )
         # After a call that timed out, only Redis knows how far the cache got.
-        watermark = self._writer.report(
-            "failing" if self._problem.message else "syncing", self._problem.message or None
-        )
+        watermark = self._report_unsynced()
         self._watermark = "" if self._expired else watermark
         if not (self._watermark and (yield from self._resume())) and (yield from call(self._relist)) > QUIET:
             yield from self._take_backlog()

@@ -1,19 +1,21 @@
 """Controllers: their gates, and their rate limits."""
 
 from operator_app.models import AuditEntry, RateLimit
-from operator_app.operations import reports, rollouts, wording
+from operator_app.operations import namespace_states, reports, rollouts, wording
 from operator_app.operations.audit import Actor
 from operator_app.operations.errors import WrongState
 from operator_app.operations.inputs import NewRate
 from operator_app.operations.publishing import deciding
 from operator_app.operations.snapshot import Snapshot, decision
-from operator_app.operations.sources import describe_source, get_source, list_sources
+from operator_app.operations.sources import get_source, list_sources, state_and_error
 from operator_app.store import decisions
+from operator_app.store.overview import ControllerOverview
 from operator_app.store.specs import ControllerSpec
 
 _BAD_STATES: tuple[reports.ObjectState, ...] = ("stalled", "retrying")
 _WARNING_STATES: tuple[reports.ObjectState, ...] = ("blocked", "throttled", "paused")
 _UNSYNCED = {"failing": "is failing", "absent": "is absent"}
+_NAMESPACE_TROUBLES = {"failing": "failing", "leaving": "not released", "disabled": "switched off"}
 
 
 def list_controllers(snapshot: Snapshot) -> list[reports.Controller]:
@@ -95,11 +97,12 @@ def count_objects(snapshot: Snapshot, controller: str) -> dict[reports.ObjectSta
 
 
 def blockers(snapshot: Snapshot, spec: ControllerSpec, namespace: str = "") -> list[str]:
-    """The sources that keep the gate closed in a namespace, or by default in any."""
+    """The sources that keep the gate closed in a namespace, or by default for the controller."""
     if snapshot.is_stopped(spec):
         return [spec.sources[0].name]
     if live := snapshot.overview.side(spec):
-        names = live.blockers(namespace)
+        is_open = not live.namespaces.has(namespace) if namespace else _only_tenants_are_blocked(snapshot, live)
+        names = [] if is_open else live.blockers(namespace)
     else:
         names = [ref.name for ref in spec.sources if ref.gated]
     return [ref.name for ref in spec.sources if ref.name in names and not snapshot.is_off(spec, ref)]
@@ -117,19 +120,28 @@ def why_closed(snapshot: Snapshot, spec: ControllerSpec, namespace: str = "") ->
     if names := blockers(snapshot, spec, namespace):
         if not snapshot.overview.processes_of("informer"):
             return "Blocked: no informer is running, so no cache can be trusted."
-        return why_unsynced(snapshot, spec, names)
+        return why_unsynced(snapshot, spec, names, namespace)
     if not snapshot.overview.is_open:
         return "Blocked for a moment: Redis lost its state, and the switches and pauses are being restored."
     return None
 
 
-def why_unsynced(snapshot: Snapshot, spec: ControllerSpec, names: list[str]) -> str:
-    sources = [describe_source(snapshot, spec, ref) for ref in spec.sources if ref.name in names]
-    worst = min(sources, key=lambda source: source.state not in _UNSYNCED)
-    others = ", ".join(name for name in names if name != worst.name)
-    subject = f"Blocked by {others} and by {worst.name}" if others else f"Blocked by {worst.name}"
-    detail = f": {worst.error}" if worst.error else ""
-    return wording.sentence(f"{subject}, which {_UNSYNCED.get(worst.state, 'is not synced yet')}{detail}")
+def why_unsynced(snapshot: Snapshot, spec: ControllerSpec, names: list[str], namespace: str = "") -> str:
+    states = {ref.name: state_and_error(snapshot, spec, ref, namespace) for ref in spec.sources if ref.name in names}
+    worst = min(states, key=lambda name: states[name][0] not in _UNSYNCED)
+    (state, error), others = states[worst], ", ".join(name for name in names if name != worst)
+    subject = f"Blocked by {others} and by {worst}" if others else f"Blocked by {worst}"
+    detail = f": {error}" if error else ""
+    return wording.sentence(f"{subject}, which {_UNSYNCED.get(state, 'is not synced yet')}{detail}")
+
+
+def _only_tenants_are_blocked(snapshot: Snapshot, live: ControllerOverview) -> bool:
+    """Whether some namespace runs, and all that do not have joined at runtime. Those report for themselves."""
+    spec, watched = live.spec, live.namespaces.watched or frozenset()
+    blocked = {name for name in watched if live.blockers(name)}
+    named = () if spec.namespace_source else spec.namespaces
+    is_namespaced = bool(snapshot.overview.source(spec.sources[0]).stored.by_namespace)
+    return is_namespaced and blocked != watched and blocked.isdisjoint(named)
 
 
 def _verdict(
@@ -148,6 +160,11 @@ def _verdict(
     warnings += [f"{source.name} is switched off" for source in sources if source.state == "disabled"]
     warnings += [f"writes to {source.name} are held" for source in sources if not source.writes]
     warnings += [f"{source.name} is lagging" for source in sources if source.lagging]
+    troubled = namespace_states.troubled(snapshot, spec)
+    for state, predicate in _NAMESPACE_TROUBLES.items():
+        if names := [one.name for one in troubled if one.state == state]:
+            subject = f"the namespace {names[0]} is" if len(names) == 1 else f"the namespaces {wording.some(names)} are"
+            (warnings if state == "disabled" else bad).append(f"{subject} {predicate}")
     if bad or warnings:
         return "error" if bad else "warning", f"Its gate is open. To look at: {', '.join(bad + warnings)}."
     return "ok", "Its gate is open."

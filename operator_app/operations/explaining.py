@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from operator_app.core.names import PAUSE_ANNOTATION
 from operator_app.operations import keys, reports, wording
 from operator_app.operations.controllers import rate_limit, why_closed, why_unsynced
+from operator_app.operations.namespace_states import why_unwatched
 from operator_app.operations.snapshot import Snapshot
 from operator_app.store.records import Cause
 from operator_app.store.specs import ControllerSpec
@@ -24,12 +25,15 @@ def explain(
     if (pause or primary.annotated) and state != "running":
         state = "paused"
     fight = str(primary.rival) if primary.rival else None
-    closed = why_closed(snapshot, spec, key.partition("/")[0])
+    namespace = key.partition("/")[0]
+    closed = why_closed(snapshot, spec, namespace)
     if state == "paused":
         why = why_paused(pause, annotated=primary.annotated)
     elif state == "blocked":
         awaited = spec.source_by_id(record.parked_on)
         why = closed or (why_unsynced(snapshot, spec, [awaited.name]) if awaited else "Blocked until its sources sync.")
+        if (live := snapshot.live(spec.name)) and namespace in live.namespaces.off:
+            why = f"It has left the selector, and keeps its finalizer. {why_unwatched(snapshot, spec, namespace)}"
     else:
         why = wording.sentence(_why(snapshot, spec, primary))
         if fight:

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from operator_app.models import AuditEntry
 from operator_app.operations.errors import InvalidInput
-from operator_app.operations.reports import ObjectState
+from operator_app.operations.reports import NamespaceState, ObjectState
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
@@ -59,6 +59,11 @@ class Switch(Reasoned):
     """False makes runs leave the objects of this kind as they are."""
 
 
+class NamespaceChange(Reasoned):
+    enabled: bool | None
+    """True adds it, false switches it off, and null leaves it to the code and the settings."""
+
+
 class NewRate(Input):
     # Without examples, the REST docs would fill in the minimums, which all but stop a controller.
     burst: int = Field(ge=1, le=1_000_000, examples=[10])
@@ -105,6 +110,10 @@ class Search(Paging):
 class ObjectFilter(Search):
     state: ObjectState | None = None
     namespace: LowerCaseTerm = ""
+
+
+class NamespaceFilter(Search):
+    state: NamespaceState | None = None
 
 
 class HeldFilter(Paging):

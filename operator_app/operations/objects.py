@@ -2,7 +2,7 @@
 
 from operator_app.core.names import PAUSE_ANNOTATION
 from operator_app.models import AuditEntry, Pause
-from operator_app.operations import held_prunes, keys, object_details, reports, wording
+from operator_app.operations import held_prunes, keys, namespace_states, object_details, reports, wording
 from operator_app.operations.audit import Actor
 from operator_app.operations.controllers import count_objects, rate_limit, why_closed
 from operator_app.operations.errors import DoesNotExist, WrongState
@@ -181,8 +181,8 @@ def _primary(snapshot: Snapshot, spec: ControllerSpec, key: str, *, detail: bool
 
 def _unknown(snapshot: Snapshot, spec: ControllerSpec, key: str) -> DoesNotExist:
     primary, namespace = spec.sources[0], key.partition("/")[0]
-    if namespace and spec.namespaces and namespace not in spec.namespaces:
-        cause = f"The operator watches only {', '.join(spec.namespaces)}; see OPERATOR_NAMESPACES."
+    if namespace and not namespace_states.describe(snapshot, spec, namespace).enabled:
+        cause = namespace_states.why_unwatched(snapshot, spec, namespace)
     elif not get_source(snapshot, spec.name, primary.name).synced:
         cause = why_closed(snapshot, spec) or f"{primary.name} is not synced."
     elif selectors := ",".join(filter(None, (primary.selector, primary.fields))):

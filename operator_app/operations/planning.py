@@ -8,7 +8,7 @@ from django.db import DatabaseError, InterfaceError
 from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.kube.dry_run import DryRunClient
 from operator_app.manager import Manager
-from operator_app.models import InboundValue, Pause, SourceSwitch, WriteHold
+from operator_app.models import InboundValue, NamespaceSwitch, Pause, SourceSwitch, WriteHold
 from operator_app.operations.errors import DoesNotExist, OperationError, database_failure
 from operator_app.plan.planner import Decided, Progress, make_plan
 from operator_app.plan.report import Plan
@@ -45,9 +45,13 @@ def _read_decisions(inbound: set[str]) -> Decided:
     values: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for row in InboundValue.objects.filter(source__in=inbound).exclude(value=""):
         values[row.source][row.key] = row.value
+    namespaces: defaultdict[str, dict[str, bool]] = defaultdict(dict)
+    for switch in NamespaceSwitch.objects.all():
+        namespaces[switch.controller][switch.namespace] = switch.enabled
     return Decided(
         off=frozenset(SourceSwitch.objects.filter(enabled=False).values_list("controller", "source")),
         write_holds=frozenset(WriteHold.objects.values_list("controller", "source")),
         paused=frozenset(Pause.objects.values_list("controller", "key")),
+        namespaces=namespaces,
         inbound=values,
     )

@@ -10,8 +10,8 @@ from django.db import DatabaseError, router, transaction
 from django.db.models import F
 
 from operator_app.core.controller import LeakyBucket
-from operator_app.models import InboundValue, Installation, Pause, RateLimit, SourceSwitch, WriteHold
-from operator_app.operations import saved_prunes, saved_rollouts
+from operator_app.models import InboundValue, Installation, NamespaceSwitch, Pause, RateLimit, SourceSwitch, WriteHold
+from operator_app.operations import saved_namespaces, saved_prunes, saved_rollouts
 from operator_app.store import decisions
 from operator_app.store.connection import Store
 from operator_app.store.errors import StoreError
@@ -80,6 +80,8 @@ def _catch_up(store: Store, seen: decisions.InForce, version: int) -> bool:
     decided = decisions.Decisions(
         off=list(SourceSwitch.objects.filter(enabled=False).values_list("controller", "source")),
         write_holds=list(WriteHold.objects.values_list("controller", "source")),
+        namespaces=list(NamespaceSwitch.objects.values_list("controller", "namespace", "enabled")),
+        remembered=() if seen.restored else saved_namespaces.remembered(),
         paused=list(Pause.objects.values_list("controller", "key")),
         limits={row.controller: LeakyBucket(row.burst, row.per_second) for row in RateLimit.objects.all()},
         first_start=not seen.restored and installation().first_epoch == seen.epoch,

@@ -7,6 +7,8 @@ from typing import Any, Generic, Literal, TypeAlias, TypeVar, get_args
 from pydantic import BaseModel, ConfigDict
 
 SourceState: TypeAlias = Literal["syncing", "synced", "failing", "absent", "idle", "disabled"]
+SourceRole: TypeAlias = Literal["primary", "owned", "used", "namespaces"]
+NamespaceState: TypeAlias = Literal["failing", "disabled", "leaving", "syncing", "synced", "unwatched"]
 # The worst first.
 ObjectState: TypeAlias = Literal[
     "stalled", "retrying", "blocked", "throttled", "paused", "waiting", "queued", "running", "ready"
@@ -59,15 +61,26 @@ class SourceReport(Report):
     controller: str
     name: str
     type: Literal["kind", "polling", "each", "inbound"]
-    role: Literal["primary", "owned", "used"]
+    role: SourceRole
+    """`namespaces` for the Namespaces that the controller selects."""
     on_demand: bool
     selector: str
+    fields: str
+    """Its field selector."""
+    only: list[str]
+    """The paths that are cached. Empty if whole objects are."""
     enabled: bool
     """Whether it is switched on. `state` says what it is doing."""
     synced: bool
     state: SourceState
     error: str | None
     objects: int
+    bytes: int | None
+    """Redis's estimate of the room that it takes. Null if Redis gives none."""
+    events_per_minute: int
+    """Its changes in the last minute. This and the next count for all controllers that share the source."""
+    woke_per_minute: int
+    """How many of those woke an object."""
     watermarks: dict[str, str]
     """By namespace; `-` for a watch of the whole cluster."""
     holder: str | None
@@ -81,6 +94,26 @@ class SourceReport(Report):
     writes: bool
     """False while runs leave the objects of this kind as they are."""
     writes_held: Decision | None
+
+
+class Namespace(Report):
+    controller: str
+    name: str
+    """`-` for the rest of the cluster, while a controller that used to watch all of it releases its finalizers."""
+    enabled: bool
+    """Whether the controller is to watch it. `state` says what it is doing."""
+    synced: bool
+    state: NamespaceState
+    why: str
+    error: str | None
+    """What keeps it from syncing, or its finalizers from being released."""
+    switched: Decision | None
+    """Who added it or switched it off. Null while the code and the settings decide."""
+
+
+class NamespaceDetail(Namespace):
+    events_per_minute: int
+    """The changes there in the last minute, in all of the controller's sources."""
 
 
 class HeldPrune(Report):
@@ -306,6 +339,8 @@ class Status(Report):
     """The worst first."""
     sources: list[SourceReport]
     """Those that are neither synced nor idle, or whose writes are held."""
+    namespaces: list[Namespace]
+    """A few of each controller's that are failing, switched off, or cannot be released."""
     objects: list[Object]
     """A few of each controller's stalled, retrying, throttled and fighting objects."""
     processes: list[Process]

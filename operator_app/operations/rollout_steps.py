@@ -41,7 +41,7 @@ def judge(reader: TrialReader, overview: Overview, controller: str, progress: Pr
     if states == ["absent", "absent"]:
         return Finish()
     # A list that is under way may yet bring primaries, which must not be taken for deleted.
-    if states[0] == "syncing" or all(candidate.blockers(scope) for scope in candidate.spec.namespaces or [""]):
+    if states[0] == "syncing" or all(candidate.blockers(scope) for scope in candidate.namespaces.watched or [""]):
         return _blocked(candidate)
     findings = reader.findings()
     return _judge_step(reader, findings, progress, overview.now) or _choose(reader, findings, candidate, progress)

@@ -5,13 +5,9 @@ Runs change them in Redis. `save` copies them to SQL, where people see and appro
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from django.db import router, transaction
-from django.db.models import F
-
-from operator_app.models import FirstRevision, HeldPrune, Installation, PrunePass
+from operator_app.models import FirstRevision, HeldPrune, PrunePass
+from operator_app.operations.locking import locked
 from operator_app.store import saved_holds
 from operator_app.store.connection import Store
 from operator_app.store.decisions import InForce
@@ -32,8 +28,7 @@ def save(store: Store, database: str) -> None:
     for _ in range(MAX_PAGES):
         if not saved_holds.read_unsaved(store, database, 1).stamps:
             return
-        # Raising the version shows up a backup that is restored without these rows.
-        with _locked(raise_version=True):
+        with locked(raise_version=True):
             unsaved = saved_holds.read_unsaved(store, database, PAGE)
             for controller, revision in unsaved.first_revisions.items():
                 FirstRevision.objects.update_or_create(controller=controller, defaults={"revision": revision})
@@ -46,20 +41,12 @@ def save(store: Store, database: str) -> None:
 def publish(store: Store, seen: InForce, *, first_start: bool) -> None:
     """Give Redis the approvals that it lacks, and to a new epoch all that was saved."""
     if not seen.restored:
-        with _locked(raise_version=False):
+        with locked(raise_version=False):
             _restore(store, seen, first_start)
     approved = HeldPrune.objects.filter(approved_in__gt=(seen.version or 0) if seen.restored else 0)
     approvals = list(approved.values_list("controller", "key", "token"))
     for start in range(0, len(approvals), PAGE):
         saved_holds.approve(store, seen.epoch, approvals[start : start + PAGE])
-
-
-@contextmanager
-def _locked(*, raise_version: bool) -> Iterator[None]:
-    """Copies take turns, or a slow one could put an older state over a newer one."""
-    with transaction.atomic(using=router.db_for_write(Installation)):
-        Installation.objects.filter(pk=1).update(version=F("version") + int(raise_version))
-        yield
 
 
 def _save_passes(primaries: dict[str, PrimaryPrunes]) -> None:

@@ -7,11 +7,20 @@ from django.db.models import QuerySet
 
 from operator_app.core.errors import ConfigurationError
 from operator_app.manager import Manager
-from operator_app.models import Decision, HeldPrune, RateLimit, RolloutProgress, SourceSwitch, WriteHold
+from operator_app.models import (
+    Decision,
+    HeldPrune,
+    NamespaceSwitch,
+    RateLimit,
+    RolloutProgress,
+    SourceSwitch,
+    WriteHold,
+)
 from operator_app.operations import reports, saved_prunes
 from operator_app.operations.errors import DoesNotExist
 from operator_app.operations.held_totals import sum_up
 from operator_app.operations.publishing import installation
+from operator_app.store.costs import Costs, read_costs
 from operator_app.store.errors import NoState, StoreError
 from operator_app.store.overview import ControllerOverview, Overview, read_overview
 from operator_app.store.specs import ControllerSpec, SourceRef
@@ -84,6 +93,13 @@ class Snapshot:
     def is_stopped(self, spec: ControllerSpec) -> bool:
         return self.is_off(spec, spec.sources[0])
 
+    @cached_property
+    def costs(self) -> dict[str, Costs]:
+        """By source id, for those that Redis has."""
+        with suppress(StoreError):
+            return read_costs(self.store, self.overview.sources) if self.overview.sources else {}
+        return {}
+
     # SQL is read on first use, so an operation can look things up, decide, and then report the result.
 
     @cached_property
@@ -93,6 +109,10 @@ class Snapshot:
     @cached_property
     def write_holds(self) -> dict[tuple[str, str], WriteHold]:
         return {(row.controller, row.source): row for row in WriteHold.objects.all()}
+
+    @cached_property
+    def namespace_switches(self) -> dict[tuple[str, str], NamespaceSwitch]:
+        return {(row.controller, row.namespace): row for row in NamespaceSwitch.objects.all()}
 
     @cached_property
     def limits(self) -> dict[str, RateLimit]:

@@ -8,7 +8,8 @@ from operator_app.operations.inputs import Search, Switch
 from operator_app.operations.publishing import deciding
 from operator_app.operations.snapshot import Snapshot, decision
 from operator_app.store import decisions, views
-from operator_app.store.specs import ControllerSpec, SourceRef
+from operator_app.store.costs import Costs
+from operator_app.store.specs import NAMESPACE_SOURCE, ControllerSpec, SourceRef
 
 TOLERATED_LAG = 5.0
 
@@ -25,9 +26,9 @@ def get_source(snapshot: Snapshot, controller: str, source: str) -> reports.Sour
 
 def describe_source(snapshot: Snapshot, spec: ControllerSpec, ref: SourceRef) -> reports.SourceReport:
     """As it stands for that revision of the controller."""
-    live = snapshot.overview.source(ref)
+    live, costs = snapshot.overview.source(ref), snapshot.costs.get(ref.id, Costs())
     stored = live.stored
-    state, error = _state_and_error(snapshot, spec, ref)
+    state, error = state_and_error(snapshot, spec, ref)
     lag = live.lag if ref.type == "each" and state != "disabled" and live.held else None
     is_lagging = lag is not None and lag > max(float(stored.every or 0), TOLERATED_LAG)
     if is_lagging and state == "synced":
@@ -40,14 +41,19 @@ def describe_source(snapshot: Snapshot, spec: ControllerSpec, ref: SourceRef) ->
         controller=spec.name,
         name=ref.name,
         type=ref.type,
-        role="primary" if ref is spec.sources[0] else "owned" if ref.owned else "used",
+        role=_role(spec, ref),
         on_demand=ref.on_demand,
         selector=ref.selector,
+        fields=ref.fields,
+        only=list(ref.only),
         enabled=snapshot.is_enabled(spec, ref),
         synced=state == "synced",
         state=state,
         error=error,
         objects=live.objects,
+        bytes=costs.bytes,
+        events_per_minute=costs.events,
+        woke_per_minute=costs.woke,
         watermarks={
             name or reports.NO_NAMESPACE: scope.watermark
             for name, scope in sorted(stored.by_scope.items())
@@ -75,6 +81,8 @@ def update(snapshot: Snapshot, actor: Actor, controller: str, source: str, wante
 
 def switch(snapshot: Snapshot, actor: Actor, controller: str, source: str, *, enabled: bool) -> str:
     snapshot.source_ref(controller, source)
+    if not enabled:
+        _refuse_namespace_source(controller, source)
     position = f"switched {'on' if enabled else 'off'} for {controller}"
     with deciding(snapshot.store):
         earlier = SourceSwitch.objects.filter(controller=controller, source=source).first()
@@ -89,6 +97,8 @@ def switch(snapshot: Snapshot, actor: Actor, controller: str, source: str, *, en
 
 def set_writes(snapshot: Snapshot, actor: Actor, controller: str, source: str, *, allowed: bool) -> str:
     ref = snapshot.source_ref(controller, source)
+    if not allowed:
+        _refuse_namespace_source(controller, source)
     if not allowed and ref.type != "kind":
         raise WrongState(f"{source} is not a kind, so runs never write it; switch it off to ignore its changes.")
     if not allowed and ref is snapshot.spec(controller).sources[0]:
@@ -156,11 +166,25 @@ def _spec_with(snapshot: Snapshot, controller: str, ref: SourceRef) -> Controlle
     return candidate if candidate and ref not in spec.sources else spec
 
 
-def _state_and_error(
-    snapshot: Snapshot, spec: ControllerSpec, ref: SourceRef
+def state_and_error(
+    snapshot: Snapshot, spec: ControllerSpec, ref: SourceRef, namespace: str = ""
 ) -> tuple[reports.SourceState, str | None]:
+    """In a namespace, or by default in all of the controller's."""
     if snapshot.is_off(spec, ref):
         return "disabled", None
     if snapshot.outage:
         return "failing", str(snapshot.outage)
-    return snapshot.overview.readiness(spec, ref)
+    return snapshot.overview.readiness(spec, ref, namespace)
+
+
+def _role(spec: ControllerSpec, ref: SourceRef) -> reports.SourceRole:
+    if ref.name == NAMESPACE_SOURCE:
+        return "namespaces"
+    return "primary" if ref is spec.sources[0] else "owned" if ref.owned else "used"
+
+
+def _refuse_namespace_source(controller: str, source: str) -> None:
+    if source == NAMESPACE_SOURCE:
+        raise WrongState(
+            f"{source} only tells {controller} which namespaces to watch; switch one of those off instead."
+        )

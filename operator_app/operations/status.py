@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from operator_app.models import Installation
-from operator_app.operations import reports, wording
+from operator_app.operations import namespace_states, reports, wording
 from operator_app.operations.budget import api_budget
 from operator_app.operations.controllers import list_controllers
 from operator_app.operations.inputs import ObjectFilter
@@ -14,6 +14,7 @@ from operator_app.store import views
 
 MINUTES = 30
 OBJECTS_PER_STATE = 3
+MAX_NAMESPACES = 5
 TROUBLED: tuple[reports.ObjectState, ...] = ("stalled", "retrying", "throttled")
 
 
@@ -31,6 +32,11 @@ def get_status(snapshot: Snapshot) -> reports.Status:
             for controller in controllers
             for source in list_sources(snapshot, controller.name)
             if is_troubled(source) or not source.writes
+        ],
+        namespaces=[
+            namespace
+            for controller in controllers
+            for namespace in namespace_states.troubled(snapshot, snapshot.spec(controller.name))[:MAX_NAMESPACES]
         ],
         objects=_troubled_objects(snapshot, controllers),
         processes=sorted(_processes(snapshot), key=lambda process: (process.role, process.id)),

@@ -1,6 +1,6 @@
 """Small pieces of the sentences that people read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from operator_app.operations import reports
 
@@ -29,6 +29,11 @@ def by_whom(decision: reports.Decision | None) -> str:
 def already(state: str, earlier: reports.Decision | None) -> str:
     """The answer to a request that changes nothing."""
     return f"{state}{by_whom(earlier)}. {'That decision stands.' if earlier else 'Nothing was changed.'}"
+
+
+def some(names: Sequence[str], most: int = 5) -> str:
+    """Such as "a, b, c, d, e and 3 more"."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def rate(limit: reports.Rate) -> str:

@@ -10,18 +10,18 @@ from django.db import InterfaceError, OperationalError, ProgrammingError
 
 from operator_app.core.controller import Controller, dependencies
 from operator_app.core.errors import ApiError
-from operator_app.core.selectors import parse_selector
+from operator_app.core.marks import split_key
 from operator_app.core.sources import Inbound, Polling
 from operator_app.external.fetching import FetchFailed
 from operator_app.kube.dry_run import DryRunClient
-from operator_app.kube.resource import Resource
 from operator_app.plan.claims import Claims
 from operator_app.plan.dry_runs import DryRuns
 from operator_app.plan.externals import ExternalValues
 from operator_app.plan.inventory import Inventory
 from operator_app.plan.ledger import Ledger
 from operator_app.plan.masking import Masks
-from operator_app.plan.reader import PlanReader, scopes_of
+from operator_app.plan.namespaces import PlannedNamespaces
+from operator_app.plan.reader import PlanReader
 from operator_app.plan.report import Action, Failure, Plan, Skipped
 from operator_app.plan.rollback import Rollback
 from operator_app.plan.runner import Runner, Runs
@@ -44,6 +44,7 @@ class Decided:
     off: frozenset[tuple[str, str]] = frozenset()  # Controller and source name.
     write_holds: frozenset[tuple[str, str]] = frozenset()  # Likewise.
     paused: frozenset[tuple[str, str]] = frozenset()  # Controller and key.
+    namespaces: Mapping[str, dict[str, bool]] = field(default_factory=dict)  # The switches, by controller and name.
     inbound: Mapping[str, dict[str, str]] = field(default_factory=dict)  # JSON, by source name and key.
 
 
@@ -51,6 +52,7 @@ class Decided:
 class _Planned:
     controller: Controller
     spec: ControllerSpec
+    namespaces: PlannedNamespaces
     claims: Claims
     unserved: list[str]  # The sources that would keep its gate closed.
 
@@ -83,6 +85,7 @@ class _Planner:
         self._runs: Counter[Primary] = Counter()
         self._failures: dict[Primary, Failure] = {}
         self._skipped: dict[tuple[str, str | None], Skipped] = {}
+        self._notes: list[str] = []
         self._warnings: dict[tuple[Primary, str], None] = {}
 
     def add(self, controller: Controller, spec: ControllerSpec) -> None:
@@ -95,18 +98,22 @@ class _Planner:
         if not self._decided.available and any(isinstance(target, Inbound) for target in targets.values()):
             return self._skip(name, "it reads inbound values, and SQL is not available")
         try:
-            served = self._list_sources(spec, off)
+            kinds = (source for source in spec.sources if source.type == "kind" and source.name not in off)
+            served = {source: self._inventory.resource(source.api_version, source.kind) for source in kinds}
+            listed = {source: resource for source, resource in served.items() if resource}
+            namespaces = PlannedNamespaces(self._inventory, spec, self._decided.namespaces.get(name, {}), listed)
         except ApiError as error:
             self._require_answers()
             return self._skip(name, f"one of its sources cannot be listed: {error}", unreadable=True)
-        if (resource := served[spec.sources[0].name]) is None:
+        if (resource := served[spec.sources[0]]) is None:
             return self._skip(
                 name, f"the cluster does not serve {controller.kind.kind} in {controller.kind.api_version}"
             )
         objects = self._inventory.of(resource)
-        keys = [
-            key for scope in scopes_of(spec, resource) for key, _ in objects.select(scope, controller.kind.selector)
-        ]
+        scopes = namespaces.current().scopes(namespaced=resource.namespaced)
+        keys = [key for scope in scopes for key, _ in objects.select(scope, controller.kind.selector)]
+        for namespace, refusal in namespaces.forbidden.items():
+            self._notes.append(f"{name}: the namespace {namespace} is left out, since it cannot be read: {refusal}")
         try:
             for source in (
                 one for one in targets.values() if keys and isinstance(one, Polling) and one.name not in off
@@ -116,9 +123,9 @@ class _Planner:
             if self._needs_sql(error):
                 return self._skip(name, "it reads rows, and SQL is not available")
             return self._skip(name, str(error), unreadable=True)
-        unserved = [one.name for one in spec.sources if one.gated and one.name in served and not served[one.name]]
+        unserved = [one.name for one in spec.sources if one.gated and one in served and not served[one]]
         held = {source for owner, source in self._decided.write_holds if owner == name} - {spec.sources[0].name}
-        self._planned[name] = _Planned(controller, spec, Claims(spec, off, held), unserved)
+        self._planned[name] = _Planned(controller, spec, namespaces, Claims(spec, off, held), unserved)
         self._shared.wakes.add_controller(name, resource, writes_status=spec.status)
         self._shared.wakes.queue |= dict.fromkeys(Primary(name, key) for key in keys)
 
@@ -146,20 +153,9 @@ class _Planner:
             skipped=[*self._skipped.values()],
             planned=[*self._planned],
             primaries=len(self._runs),
-            warnings=[f"{name}: {self._masks.around([key])(text)}" for (name, key), text in self._warnings],
+            warnings=self._notes
+            + [f"{name}: {self._masks.around([key])(text)}" for (name, key), text in self._warnings],
         )
-
-    def _list_sources(self, spec: ControllerSpec, off: set[str]) -> dict[str, Resource | None]:
-        served = {}
-        for source in spec.sources:
-            if source.type == "kind" and source.name not in off:
-                resource = served[source.name] = self._inventory.resource(source.api_version, source.kind)
-                if resource:
-                    for scope in scopes_of(spec, resource):
-                        self._inventory.of(resource).ensure_listed(scope, parse_selector(source.selector))
-                        if source.fields:
-                            self._inventory.check_fields(resource, scope, source.fields)
-        return served
 
     def _run_if_due(self, primary: Primary) -> Runs:
         """It goes by the same rules as a worker's claim."""
@@ -167,7 +163,7 @@ class _Planner:
         if (planned := self._planned.get(primary.controller)) is None:
             return
         spec, shared = planned.spec, self._shared
-        reader = PlanReader(self._inventory, self._externals, shared.wakes, spec, primary.key)
+        reader = PlanReader(self._inventory, self._externals, shared.wakes, planned.namespaces, spec, primary.key)
         entry = reader.primary()
         if entry is None or (entry.head.deleting and not entry.head.is_finalized_by(spec.name)):
             return
@@ -181,13 +177,27 @@ class _Planner:
             message = f"other runs still change what it reads or writes, after {MAX_RUNS} of its own"
             self._failures[primary] = Failure(*primary, "fighting", message)
         else:
-            claim, writer = planned.claims.claim(entry, reader), PlanWriter(shared, primary, planned.controller.prune)
+            claim = replace(
+                planned.claims.claim(entry, reader),
+                has_namespaces_off=bool(planned.namespaces.current().off),
+                absent_peers=self._absent_peers(spec, split_key(primary.key)[0]),
+            )
+            writer = PlanWriter(shared, primary, planned.controller.prune)
             run = Run(RunState(planned.controller, spec, claim, reader, writer, threading.Event(), dry_run=True))
             result = yield run
             self._require_answers()
             self._runs[primary] += 1
             planned.claims.finish(run, result)
             self._note(primary, run, result)
+
+    def _absent_peers(self, spec: ControllerSpec, namespace: str) -> frozenset[str]:
+        """A peer that is not planned is taken to be present."""
+        peers = {
+            one.name: self._planned[one.name].namespaces.current() for one in spec.peers if one.name in self._planned
+        }
+        return frozenset(
+            name for name, theirs in peers.items() if not (theirs.has(namespace) or namespace in theirs.off)
+        )
 
     def _note(self, primary: Primary, run: Run, result: Result) -> None:
         state, inventory = run.state, self._inventory

@@ -11,22 +11,27 @@ from operator_app.core.values import Manifest
 from operator_app.kube.resource import Resource
 from operator_app.plan.externals import ExternalValues
 from operator_app.plan.inventory import Inventory, Version
+from operator_app.plan.namespaces import NAMESPACE, PlannedNamespaces
 from operator_app.plan.wakes import Primary, Wakes
 from operator_app.store.claims import UnacknowledgedWrite
 from operator_app.store.entries import Entry
+from operator_app.store.namespaces import Namespaces
 from operator_app.store.specs import ControllerSpec, SourceRef
-
-
-def scopes_of(spec: ControllerSpec, resource: Resource) -> tuple[str, ...]:
-    return spec.namespaces if resource.namespaced and spec.namespaces else ("",)
 
 
 class PlanReader:
     """`reconcile.interfaces.Reader` says what each method does."""
 
     def __init__(
-        self, inventory: Inventory, externals: ExternalValues, wakes: Wakes, spec: ControllerSpec, key: str
+        self,
+        inventory: Inventory,
+        externals: ExternalValues,
+        wakes: Wakes,
+        namespaces: PlannedNamespaces,
+        spec: ControllerSpec,
+        key: str,
     ) -> None:
+        self._namespaces = namespaces
         self._inventory = inventory
         self._externals = externals
         self._wakes = wakes
@@ -39,6 +44,11 @@ class PlanReader:
         resource = self.served(source)
         found = self._inventory.of(resource).known(key) if resource else None
         return found.entry() if found and self._covers(source, key, found) else None
+
+    def namespaces(self, namespace: str) -> Namespaces:
+        if selector := self._namespaces.selector:
+            self._wakes.read_list(self._primary, NAMESPACE, "", selector)
+        return self._namespaces.current()
 
     def served(self, source: SourceRef) -> Resource | None:
         return self._inventory.resource(source.api_version, source.kind)
@@ -55,7 +65,7 @@ class PlanReader:
             return []
         objects, wanted = self._inventory.of(resource), selector & parse_selector(source.selector)
         self._wakes.read_list(self._primary, resource, namespace, wanted)
-        scopes = [namespace] if namespace else scopes_of(self._spec, resource)
+        scopes = [namespace] if namespace else self._namespaces.current().scopes(namespaced=resource.namespaced)
         found = (one for scope in scopes for one in objects.select(scope, wanted))
         return [version.entry(source.only) for key, version in found if self._covers(source, key, version)]
 
@@ -102,10 +112,8 @@ class PlanReader:
         return False  # Only a watch can tell. So the plan lists deletes that a release might spare.
 
     def _covers(self, source: SourceRef, key: str, version: Version) -> bool:
-        namespace, watched = split_key(key)[0], self._spec.namespaces
-        is_in_scope = not (namespace and watched) or namespace in watched
         return (
-            is_in_scope
+            self._namespaces.current().has(split_key(key)[0])
             and parse_selector(source.selector).matches(version.labels)
             and (not source.fields or parse_fields(source.fields).matches(version.manifest()))
         )

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from operator_app.core.digests import digest
+from operator_app.core.marks import split_key
 from operator_app.reconcile.interfaces import Writer
 from operator_app.reconcile.memo import Memo
 from operator_app.reconcile.view import SourceView, View
@@ -44,15 +45,19 @@ class Holds:
         self._returned_on = self._facts.returned_on
         self._version = ""
         self._has_decided = False
+        self._sees_all = False  # No child can be in a namespace that is switched off.
+        self._unwatched: set[tuple[str, str]] = set()  # The holds of children whose namespace has left.
         self._holds = {
             (hold.source, hold.child): hold if hold.last_revision == self._revision else self._renewed(hold)
             for hold in self._facts.holds
             if self._policy and hold.source in self._owned
         }
 
-    def begin(self, primary: Entry) -> None:
+    def begin(self, primary: Entry, *, sees_all: bool) -> None:
         """Call before the function. Where the primary has no children, no earlier revision has left any to hold."""
-        childless = {name for name, source in self._owned.items() if _is_known(source) and not source.children}
+        self._unwatched = {place for place in self._holds if not self._view.namespaces.has(split_key(place[1])[0])}
+        self._sees_all = sees_all
+        childless = {name for name, source in self._owned.items() if self._is_known(source) and not source.children}
         self._passed |= childless
         self._version = _version_of(primary)
         if not self._returned_on:
@@ -60,9 +65,10 @@ class Holds:
 
     def decide(self, unwanted: list[Unwanted]) -> list[Unwanted]:
         """Given all that the run would prune, returns what it may."""
-        complete = {name for name, source in self._owned.items() if _is_known(source) and not source.facts.writes_held}
+        complete = {name for name, one in self._owned.items() if self._is_known(one) and not one.facts.writes_held}
         found = {(source.ref.name, entry.key) for source, entry in unwanted}
-        self._holds = {place: one for place, one in self._holds.items() if place in found or place[0] not in complete}
+        ended = {place for place in self._holds.keys() - found if place[0] in complete} - self._unwatched
+        self._holds = {place: one for place, one in self._holds.items() if place not in ended}
         allowed = self._sort_out(unwanted) if self._policy else unwanted
         self._passed |= complete
         self._has_decided = True
@@ -93,6 +99,10 @@ class Holds:
             holds=encode_holds(remaining) if remaining != facts.holds else None,
             returned_on=returned_on if self._owned and returned_on != facts.returned_on else None,
         )
+
+    def _is_known(self, source: SourceView) -> bool:
+        """Whether the run has seen all of the primary's children in that source."""
+        return self._sees_all and source.facts.complete and not source.off and not source.has_unread_children
 
     def _sort_out(self, unwanted: list[Unwanted]) -> list[Unwanted]:
         assert self._policy
@@ -183,7 +193,8 @@ class Holds:
         for hold in self._holds.values():
             source = self._owned[hold.source]
             child = source.seen.get(hold.child, source.children.get(hold.child))
-            is_gone = child.head.deleting if child else _is_known(source)
+            is_gone = child.head.deleting if child else self._is_known(source)
+            is_gone = is_gone and (hold.source, hold.child) not in self._unwatched
             if hold.child not in source.applied and not is_gone:
                 yield hold
 
@@ -195,11 +206,6 @@ class Holds:
             if is_primary and write.before and write.after and _version_of(write.before) == version:
                 version = _version_of(write.after)
         return version
-
-
-def _is_known(source: SourceView) -> bool:
-    """Whether the run has seen all of the primary's children in that source."""
-    return source.facts.complete and not source.off and not source.has_unread_children
 
 
 def _version_of(primary: Entry) -> str:

@@ -16,10 +16,14 @@ from operator_app.kube.resource import Resource
 from operator_app.kube.written import Written
 from operator_app.store.claims import Guards, UnacknowledgedWrite
 from operator_app.store.entries import Entry
+from operator_app.store.namespaces import Namespaces
 from operator_app.store.specs import SourceRef
 
 
 class Reader(Protocol):
+    def namespaces(self, namespace: str) -> Namespaces:
+        """The controller's, as far as they concern that one, or with "" in full. A later change wakes the primary."""
+
     # Reads of a source. A later change to what was read wakes the primary.
     # They raise `Parked` if the source is not synced, and `SwitchedOff` if it is off.
 

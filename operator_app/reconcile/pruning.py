@@ -1,11 +1,12 @@
 """Deleting children: those that a run no longer applies, and those that Kubernetes would leave behind."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import product
 
-from operator_app.core.errors import SwitchedOff
+from operator_app.core.errors import ApiError, SwitchedOff, Waiting
 from operator_app.core.selectors import Selector
 from operator_app.core.values import Manifest
 from operator_app.reconcile.events import Events
@@ -14,6 +15,7 @@ from operator_app.reconcile.holds import Holds, Unwanted
 from operator_app.reconcile.redaction import RunLog
 from operator_app.reconcile.ties import Ties
 from operator_app.reconcile.view import SourceView, View
+from operator_app.reconcile.warnings import Warnings
 from operator_app.reconcile.writes import Writes
 from operator_app.store.entries import Entry, pack
 from operator_app.store.holds import Hold
@@ -23,8 +25,20 @@ MAX_NAMED = 5
 
 class Pruner:
     def __init__(
-        self, view: View, writes: Writes, ties: Ties, finalizer: Finalizer, holds: Holds, events: Events, log: RunLog
+        self,
+        view: View,
+        writes: Writes,
+        ties: Ties,
+        finalizer: Finalizer,
+        holds: Holds,
+        events: Events,
+        warnings: Warnings,
+        log: RunLog,
+        *,
+        has_namespaces_off: bool,
     ) -> None:
+        self._has_namespaces_off = has_namespaces_off
+        self._warnings = warnings
         self._view = view
         self._writes = writes
         self._ties = ties
@@ -43,6 +57,9 @@ class Pruner:
             for key, entry in sorted(self._view.children(source).items())
             if key not in source.applied and self._is_prunable(source, entry.head.uid, entry.manifest())
         ]
+        if unwanted and (why := self._view.namespaces.why_lists_are_partial()):
+            self._warnings.add(f"Nothing is pruned, because the run listed all namespaces and {why}.")
+            return
         allowed = self._holds.decide(unwanted)
         if self._holds.added:
             message = _describe(self._holds.added)
@@ -55,6 +72,13 @@ class Pruner:
                     name = f"{source.ref.name} {entry.key.lstrip('/')}"
                     self._events.add("Pruned", f"Deleted {name}, which is no longer applied.", warning=False, about=uid)
 
+    def may_have_hidden_children(self, primary: Entry) -> bool:
+        """Whether a namespace that is switched off could hold a child."""
+        finalizer = self._finalizer
+        return self._has_namespaces_off and (
+            not self._view.namespace or (finalizer.is_on(primary) and finalizer.may_be_for_children(primary))
+        )
+
     def update_finalizer(self, primary: Entry) -> None:
         """Add it while a child needs it in order to be deleted. Remove it once we are sure that none does."""
         sources = self._owned if self._view.namespace else ()
@@ -64,8 +88,10 @@ class Pruner:
             for key, entry in self._view.children(source).items()
         ):
             self._finalizer.add(for_children=True)
-        elif not self._finalizer.for_cleanup and all(source.facts.complete and not source.off for source in sources):
-            self._finalizer.remove(primary, deleting=False)
+        elif not self._finalizer.for_cleanup:
+            is_hidden = bool(sources) and self.may_have_hidden_children(primary)
+            if not is_hidden and all(source.facts.complete and not source.off for source in sources):
+                self._finalizer.remove(primary, deleting=False)
 
     def delete_unreferenced(self, primary: Entry) -> None:
         """Delete the children that the garbage collector cannot know about."""
@@ -73,10 +99,41 @@ class Pruner:
             if (source.facts.complete and not source.off) or not self._finalizer.may_be_for_children(primary):
                 entries = [*self._view.children(source).values()]
             else:
-                entries = [pack(obj) for obj in self._view.fetch_all(source, "", Selector(), metadata_only=True)]
+                entries = [pack(obj) for obj in self._list_elsewhere(source)]
             for entry in entries:
                 if not self._ties.may_reference(entry.key):
                     self._delete_if(lambda obj: self._ties.own_mark(obj) is not None, source, entry, "finalize")
+        if self._view.namespace and self.may_have_hidden_children(primary):
+            self._wait_for_hidden_children()
+
+    def _list_elsewhere(self, source: SourceView) -> Iterator[Manifest]:
+        """At the API server, wherever a child can be that has no ownerReference."""
+        view, resource = self._view, self._view.resource(source)
+        namespaces = view.namespaces.all()
+        for scope in namespaces.scopes(namespaced=resource.namespaced) if resource else ():
+            try:
+                if scope != view.namespace:
+                    yield from view.fetch_all(source, scope, Selector(), metadata_only=True)
+            except ApiError as error:
+                # Two namespaces that are deleted together have both lost their Roles, and would wait for each other.
+                if error.status != 403 or not scope or scope in view.spec.namespaces:
+                    raise
+                if scope not in namespaces.new:
+                    message = f"Any {source.ref.name} of this object in the namespace {scope} is left behind: {error}"
+                    self._log.warning("%s", message)
+                    self._events.add("ChildrenLeft", message, warning=True)
+
+    def _wait_for_hidden_children(self) -> None:
+        """Only a list can tell whether the deletion has to wait for a namespace that is switched off."""
+        for namespace, source in product(sorted(self._view.namespaces.all().off), self._owned):
+            try:
+                objects = self._view.fetch_all(source, namespace, Selector(), metadata_only=True)
+            except ApiError as error:
+                if error.status != 403:
+                    raise
+                continue
+            if any(obj["metadata"].get("namespace") and self._ties.own_mark(obj) for obj in objects):
+                raise Waiting(f"it has a {source.ref.name} in the namespace {namespace}, which is switched off")
 
     def _is_prunable(self, source: SourceView, uid: str, obj: Manifest) -> bool:
         mark = self._ties.own_mark(obj)

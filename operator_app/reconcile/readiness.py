@@ -27,7 +27,8 @@ class Readiness:
         self._peers = [
             peer.name
             for peer in state.view.spec.peers
-            if parse_selector(peer.selector).matches(obj["metadata"].get("labels"))
+            if peer.name not in state.claim.absent_peers
+            and parse_selector(peer.selector).matches(obj["metadata"].get("labels"))
             and parse_fields(peer.fields).matches(obj)
         ]
 

@@ -75,7 +75,7 @@ class Run:
         if primary.head.deleting:
             return self._finalize(primary)
         state.begin(primary)
-        state.holds.begin(primary)
+        state.holds.begin(primary, sees_all=not state.pruner.may_have_hidden_children(primary))
         if state.controller.kind.spec:
             _ = state.primary_spec  # An invalid spec stalls the run before the function sees it.
         try:
@@ -94,10 +94,10 @@ class Run:
         return returned()
 
     def _release_stray(self, primary: Entry | None) -> Result:
-        """The primary is outside the selector, so it is no longer ours to reconcile."""
+        """The primary is outside the selector or the namespaces, so it is no longer ours to reconcile."""
         state = self.state
         seen = state.view.sources[0].seen
-        if primary and seen[primary.key] is None:
+        if primary and (seen[primary.key] is None or state.claim.namespace_left):
             state.writes.primary_uid = primary.head.uid
             if primary.head.deleting:
                 seen[primary.key] = primary  # So that cleanup may patch it, and report on it.
@@ -106,7 +106,8 @@ class Run:
                 state.finalizer.remove(primary, deleting=False)
             except Superseded:
                 return Result("conflict", "retrying", again="conflict")
-        return Result("released", "waiting", "it has left the selector")
+        why = "its namespace has left" if state.claim.namespace_left else "it has left the selector"
+        return Result("released", "waiting", why)
 
     def _finalize(self, primary: Entry) -> Result:
         state = self.state

@@ -72,7 +72,17 @@ class RunState:
         manifests = Manifests(self.view, self.writes, self.warnings, self.redact)
         self.children = Children(self.view, self.writes, manifests, self.ties, self.edits, self.memo, self.warnings)
         self.holds = Holds(self.view, self.writes, writer, self.memo, claim)
-        self.pruner = Pruner(self.view, self.writes, self.ties, self.finalizer, self.holds, self.events, self.log)
+        self.pruner = Pruner(
+            self.view,
+            self.writes,
+            self.ties,
+            self.finalizer,
+            self.holds,
+            self.events,
+            self.warnings,
+            self.log,
+            has_namespaces_off=claim.has_namespaces_off,
+        )
         self.externals = Externals(reader, spec)
 
         # Held for each `ctx` call, so that a timeout never takes the run over in the middle of one.

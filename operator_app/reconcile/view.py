@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 from operator_app.core.controller import Controller, dependencies
-from operator_app.core.errors import SwitchedOff, Terminal
+from operator_app.core.errors import ApiError, SwitchedOff, Terminal
 from operator_app.core.kind import Kind, selects
 from operator_app.core.marks import read_mark, split_key
 from operator_app.core.projection import Paths, overlaps
@@ -14,6 +15,7 @@ from operator_app.core.selectors import Selector
 from operator_app.core.values import Manifest
 from operator_app.kube.resource import Resource, resource_from
 from operator_app.reconcile.interfaces import Reader
+from operator_app.reconcile.namespaces import RunNamespaces
 from operator_app.reconcile.redaction import Redactor
 from operator_app.store.claims import Claim, SourceFacts, UnacknowledgedWrite
 from operator_app.store.entries import Entry, pack
@@ -73,7 +75,8 @@ class SourceView:
 def source_views(controller: Controller, spec: ControllerSpec, claim: Claim) -> list[SourceView]:
     """One for each Kubernetes source, the primaries' first, holding what came with the claim."""
     views = []
-    for ref, dependency, facts in zip(spec.sources, dependencies(controller), claim.sources, strict=True):
+    # The source of the selected Namespaces comes last, and is not the author's to read.
+    for ref, dependency, facts in zip(spec.sources, dependencies(controller), claim.sources, strict=False):
         if isinstance(dependency.target, Kind):
             resource = None if facts.off else resource_from(facts.resource)
             views.append(SourceView(ref, dependency.target, facts, facts.off, resource, has_unread_children=facts.many))
@@ -90,6 +93,7 @@ class View:
         self.sources = sources
         self.primary_key = primary_key
         self.namespace = split_key(primary_key)[0]
+        self.namespaces = RunNamespaces(reader, spec, self.namespace)
         self._reader = reader
         self._redact = redact
 
@@ -129,9 +133,8 @@ class View:
         namespace = namespace or self.namespace
         if not namespace:
             raise Terminal(f"{resource.kind} is namespaced and the primary is not; give a namespace.")
-        if self.spec.namespaces and namespace not in self.spec.namespaces:
-            raise Terminal(f"The namespace {namespace!r} is not watched; add it to OPERATOR_NAMESPACES.")
-        return _checked(namespace, "a namespace")
+        self.namespaces.require(checked := _checked(namespace, "a namespace"))
+        return checked
 
     def key_for(self, resource: Resource, namespace: Any, name: Any) -> str:
         return f"{self.namespace_for(resource, namespace)}/{_checked(name, 'a name')}"
@@ -139,7 +142,10 @@ class View:
     def get(self, source: SourceView, key: str) -> Entry | None:
         if key in source.seen:
             return source.seen[key]
-        if (split_key(key)[0], Selector()) in source.lists or ("", Selector()) in source.lists:
+        namespace = split_key(key)[0]
+        if (namespace, Selector()) in source.lists or (
+            ("", Selector()) in source.lists and (not namespace or namespace not in self.namespaces.all().new)
+        ):
             entry = None  # The run has listed everything there, and this was not among it.
         else:
             try:
@@ -158,6 +164,8 @@ class View:
 
     def select(self, source: SourceView, namespace: str, selector: Selector) -> list[Entry]:
         if (namespace, selector) not in source.lists:
+            if not namespace and (source.resource is None or source.resource.namespaced):
+                self.namespaces.all()  # So that one that joins or leaves wakes the primary.
             source.lists[namespace, selector] = self._list_keys(source, namespace, selector)
         keys = {*source.lists[namespace, selector], *source.written}
         entries = (source.seen[key] for key in sorted(keys) if not namespace or key.startswith(f"{namespace}/"))
@@ -221,19 +229,30 @@ class View:
         resource = self.resource(source)
         if resource is None:
             return []
-        everywhere = self.spec.namespaces if resource.namespaced and self.spec.namespaces else [""]
-        wanted = selector & source.kind.selector
-        return [
-            obj
-            for scope in ([namespace] if namespace else everywhere)
-            for obj in self._reader.fetch_all(resource, scope, wanted, source.kind.fields, metadata_only)
-        ]
+        list_in = partial(
+            self._reader.fetch_all,
+            resource,
+            selector=selector & source.kind.selector,
+            fields=source.kind.fields,
+            metadata_only=metadata_only,
+        )
+        if namespace or not resource.namespaced:
+            return list_in(namespace)
+        namespaces, found = self.namespaces.all(), []
+        for scope in namespaces.scopes(namespaced=True):
+            try:
+                found += list_in(scope)
+            except ApiError as error:
+                if error.status != 403 or scope not in namespaces.new:
+                    raise
+        return [obj for obj in found if namespaces.has(obj["metadata"]["namespace"])]
 
     def verify_unacknowledged_writes(self, writes: Iterable[UnacknowledgedWrite]) -> None:
         """An earlier run never learned how these ended. The watch may lag, so the API server is asked (G6)."""
         for write in writes:
             source = next((source for source in self.sources if source.ref.name == write.source), None)
-            if source and not source.off and self.resource(source):
+            # A namespace that comes back is listed afresh, or its watch has never stopped.
+            if source and not source.off and self.namespaces.has(split_key(write.key)[0]) and self.resource(source):
                 self._verify(source, write.key)
             self._reader.note_verified(write)
 

@@ -14,6 +14,7 @@ from operator_app.store.connection import Store
 from operator_app.store.entries import Entry
 from operator_app.store.errors import Fenced
 from operator_app.store.membership import Assignment
+from operator_app.store.namespaces import Search
 from operator_app.store.sources import WHOLE_CLUSTER, Phase, ResourceFields, ScopePhase, SourceState, encode_resource
 
 # Small enough that no script holds Redis for long.
@@ -68,8 +69,20 @@ class SourceWriter(_FencedWriter):
         """None means that the kind is not served."""
         return self._report(resource=encode_resource(resource))
 
-    def set_probed(self, probed: bool) -> SourceState:
-        return self._report(fields={"probed": probed and "1"})
+    def unprobed(self, *, reset: bool = False) -> list[str]:
+        """The scopes that have yet to be searched for children. With `reset`, that is all of them."""
+        return [scope.decode() for scope in self._run("probe", {"reset": reset})]
+
+    def set_probed(self, scope: str) -> None:
+        self._run("probe", {"probed": scope})
+
+    def report_strays(self, search: Search, keys: Sequence[str]) -> None:
+        for start in range(0, len(keys), BATCH):
+            self._run("report_search", {**search._asdict(), "strays": keys[start : start + BATCH]})
+
+    def end_search(self, search: Search, error: str | None = None) -> None:
+        """After an error, it stays due."""
+        self._run("report_search", {**search._asdict(), "error": error, "done": error is None})
 
     def set_listed_for(self, *, relist: str | None = None, crd: str | None = None) -> SourceState:
         """Note the request, and the version of the CRD, that the cache is being listed for."""
@@ -102,11 +115,9 @@ class ScopeWriter(_FencedWriter):
         super().__init__(store, assignment, scope)
         self._scope = scope
 
-    def report(self, state: ScopePhase, error: str | None = None) -> str:
+    def report(self, state: ScopePhase, error: str | None = None, *, forbidden: bool = False) -> str:
         """Returns the scope's watermark, or "" if it has none."""
-        # A scope that is synced has shown all of its children.
-        fields = {"probed": "1"} if state == "synced" else None
-        return self._report(state=state, error=error, fields=fields).scope(self._scope).watermark or ""
+        return self._report(state=state, error=error, forbidden=forbidden).scope(self._scope).watermark or ""
 
     def report_strays(self, key: str, controllers: Iterable[str]) -> None:
         """The object is outside the selector, but still has the finalizers of those controllers."""

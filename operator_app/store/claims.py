@@ -43,12 +43,15 @@ class Claim:
     queued_for: float
     fighting_for: float  # How long it has kept writing while its bucket was full.
     fresh_after: int  # Polled data has to be newer than this (G2).
-    primary: Entry | None  # None when it left the selector with our finalizer on.
+    primary: Entry | None  # None when it left the selector, or the namespaces, with our finalizer on.
     sources: tuple[SourceFacts, ...]  # In the order of the spec.
     causes: tuple[Cause, ...]
     memo: tuple[str, ...]
     unacknowledged: tuple[UnacknowledgedWrite, ...]
     prunes: PruneFacts = field(default_factory=PruneFacts)
+    namespace_left: bool = False  # The primary's own has, so the run may only release it (G14).
+    has_namespaces_off: bool = False
+    absent_peers: frozenset[str] = frozenset()  # The peers that do not watch the primary's namespace.
 
 
 class Guards(NamedTuple):

@@ -42,6 +42,8 @@ class Decisions:
     first_start: bool  # No earlier epoch can have left a run under way.
     rollouts: Mapping[str, str] = field(default_factory=dict)  # Each controller's `Progress`, as JSON.
     write_holds: Sequence[tuple[str, str]] = ()  # Controller and source name.
+    namespaces: Sequence[tuple[str, str, bool]] = ()  # Controller, namespace, and whether it is on.
+    remembered: Sequence[tuple[str, str, int]] = ()  # Controller, namespace and `Level`. Only a new epoch needs them.
 
 
 def in_force(store: Store) -> InForce:
@@ -67,6 +69,8 @@ def put_in_force(
             "off": decisions.off,
             "write_holds": decisions.write_holds,
             "paused": decisions.paused,
+            "namespaces": decisions.namespaces,
+            "remembered": decisions.remembered,
             "limits": {name: orjson.dumps(limit).decode() for name, limit in decisions.limits.items()},
             "rollouts": decisions.rollouts,
             "delay": 0 if decisions.first_start else START_DELAY * 1000,
@@ -106,3 +110,8 @@ def request_relist(store: Store, source: str) -> bool:
 
 def request_refresh(store: Store, source: str) -> bool:
     return bool(store.run("request", {"refresh": source}))
+
+
+def request_forgetting(store: Store, controller: str, namespace: str) -> bool:
+    """Give up releasing a namespace that has left. Returns False if it is not one of those."""
+    return bool(store.run("request", {"forget": {"controller": controller, "namespace": namespace}}))

@@ -1,10 +1,13 @@
 """The Lua libraries that are made from declarations in Python, so that both languages share one declaration."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import fields
 
 from operator_app.store.entries import Head
 from operator_app.store.records import STATES
 from operator_app.store.schema import KEYS, Key
+from operator_app.store.sources import ScopeState, SourceState
 from operator_app.store.subscriptions import TARGETS
 
 
@@ -21,13 +24,25 @@ def _or_default(field: str) -> str:
 
 
 def _head_decoder() -> str:
-    fields = ", ".join(f"{field} = slots[{slot}]{_or_default(field)}" for slot, field in enumerate(Head._fields, 1))
-    return f"function M.decode(text)\n  local slots = cjson.decode(text)\n  return {{{fields}}}\nend"
+    slots = ", ".join(f"{field} = slots[{slot}]{_or_default(field)}" for slot, field in enumerate(Head._fields, 1))
+    return f"function M.decode(text)\n  local slots = cjson.decode(text)\n  return {{{slots}}}\nend"
+
+
+def _list_function(name: str, items: Iterable[str]) -> str:
+    return f"function M.{name}()\n  return {{{', '.join(map(repr, items))}}}\nend"
+
+
+def _source_fields() -> str:
+    """Those of a scope, and those that need no namespace."""
+    scoped = [field.name for field in fields(ScopeState)]
+    own = [field.name for field in fields(SourceState) if field.name != "by_scope"]
+    return f"{_list_function('scoped', scoped)}\n{_list_function('unscoped', [*own, *(f'{one}:' for one in scoped)])}"
 
 
 LIBRARIES = {
     "keys": "\n".join(map(_key_function, KEYS.values())),
     "head": _head_decoder(),
-    "states": f"function M.all()\n  return {{{', '.join(map(repr, STATES))}}}\nend",
+    "states": _list_function("all", STATES),
+    "source_fields": _source_fields(),
     "targets": "\n".join(f"M.{name} = {letter!r}" for name, letter in TARGETS.items()),
 }

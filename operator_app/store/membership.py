@@ -13,6 +13,7 @@ import orjson
 from operator_app.store import schema
 from operator_app.store.connection import Store
 from operator_app.store.errors import StoreError
+from operator_app.store.namespaces import Search
 from operator_app.store.specs import Build, SourceRef
 
 Role: TypeAlias = Literal["informer", "worker"]
@@ -58,13 +59,14 @@ class Assignment:
 
     ref: SourceRef
     token: str
-    namespaces: tuple[str, ...]  # Empty for the whole cluster.
+    namespaces: tuple[str, ...] | None  # None for the whole cluster.
     undecided: bool  # The switches are not back from SQL yet.
     enabled: bool  # Some controller has it on.
     wanted: bool  # It is on and, if it is on demand, in use.
     primary: bool  # Its objects are some controller's primaries.
     owners: frozenset[str]  # The controllers that have children in it.
     relist: str | None  # Changes when someone asks for a relist.
+    searches: frozenset[Search]  # For primaries that have our finalizer, in namespaces that have left.
 
 
 @dataclass(frozen=True)
@@ -101,11 +103,18 @@ class Member:
         self._api_qps = api_qps
         self._started = time.time()
         self._last: dict[str, Any] = {}
+        self._namespaces: dict[str, tuple[str, list[str]]] = {}  # By lane, with their version.
 
     def beat_as_informer(self, polls: Iterable[str], problem: str = "", contact: Contact = "good") -> InformerBeat:
         """`polls` has the ids of the polled sources whose code this process has."""
-        reply = self._beat(self._describe(problem, contact=contact), lease_token=new_token(), polls=list(polls))
-        assignments = {source: _assignment(fields) for source, fields in reply.get("assignments", {}).items()}
+        reply = self._beat(
+            self._describe(problem, contact=contact),
+            lease_token=new_token(),
+            polls=list(polls),
+            namespace_versions={lane: version for lane, (version, _) in self._namespaces.items()},
+        )
+        self._namespaces |= reply.get("namespaces", {})
+        assignments = {source: self._assignment(fields) for source, fields in reply.get("assignments", {}).items()}
         return InformerBeat(
             assignments, reply.get("failing", ""), reply["abandoned_format"], reply.get("has_peer", False)
         )
@@ -169,6 +178,21 @@ class Member:
         self._note_withheld(reply)
         return reply
 
+    def _assignment(self, fields: dict[str, Any]) -> Assignment:
+        namespaces = {name for lane in fields["lanes"] for name in self._namespaces[lane][1]}
+        return Assignment(
+            ref=SourceRef.decode(fields["ref"]),
+            token=fields["token"],
+            namespaces=None if fields["cluster_wide"] else tuple(sorted(namespaces)),
+            undecided=fields["undecided"],
+            enabled=fields.get("enabled", False),
+            wanted=fields["wanted"],
+            primary=fields["primary"],
+            owners=frozenset(fields["owners"]),
+            relist=fields.get("relist"),
+            searches=frozenset(Search(*one) for one in fields["searches"]),
+        )
+
     def _note_withheld(self, reply: dict[str, Any]) -> None:
         # Nothing runs until the other format's processes have stopped, so no rollout can wait for that.
         if reply.get("waiting_for") or reply.get("withheld") == "":
@@ -182,17 +206,3 @@ def wait_for_work(store: Store, build: str, seconds: float) -> bool:
     """Block until a script notifies this build that it has work. Each notification wakes one waiter."""
     with store.commands() as client:
         return client.blpop([schema.NOTIFY(store.space, build)], max(seconds, 0.005)) is not None
-
-
-def _assignment(fields: dict[str, Any]) -> Assignment:
-    return Assignment(
-        ref=SourceRef.decode(fields["ref"]),
-        token=fields["token"],
-        namespaces=() if fields["cluster_wide"] else tuple(sorted(fields["namespaces"])),
-        undecided=fields["undecided"],
-        enabled=fields.get("enabled", False),
-        wanted=fields["wanted"],
-        primary=fields["primary"],
-        owners=frozenset(fields["owners"]),
-        relist=fields.get("relist"),
-    )

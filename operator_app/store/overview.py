@@ -14,6 +14,7 @@ from operator_app.core.controller import LeakyBucket
 from operator_app.store.budget import Budget
 from operator_app.store.connection import Store
 from operator_app.store.membership import Process, Role
+from operator_app.store.namespaces import Leaving, Namespaces
 from operator_app.store.records import State
 from operator_app.store.rollouts import Trial
 from operator_app.store.sources import WHOLE_CLUSTER, SourceState
@@ -42,6 +43,8 @@ class ControllerOverview:
     off: frozenset[str]  # Names of sources.
     synced: frozenset[str]  # Ids of the sources that are synced in all of its namespaces.
     blockers_by_scope: Mapping[str, list[str]]
+    namespaces: Namespaces
+    leaving: Mapping[str, Leaving]  # By namespace.
 
     @property
     def is_stopped(self) -> bool:
@@ -101,8 +104,8 @@ class Overview:
         """Whether it is synced for any controller."""
         return any(ref.id in controller.synced for controller in self.controllers.values())
 
-    def readiness(self, spec: ControllerSpec, ref: SourceRef) -> Readiness:
-        """How a source stands for a controller that has it switched on."""
+    def readiness(self, spec: ControllerSpec, ref: SourceRef, namespace: str = "") -> Readiness:
+        """How a source stands for a controller that has it switched on: in a namespace, or by default in all."""
         if ref.type == "inbound":
             return Readiness("synced" if self.is_restored else "syncing")
         source = self.source(ref)
@@ -121,12 +124,15 @@ class Overview:
                 if source.fetch_error
                 else Readiness("synced", source.slow_fetch)
             )
-        scopes = map(stored.scope, (WHOLE_CLUSTER, *spec.namespaces))
+        live = self.side(spec)
+        watched = [namespace] if namespace else sorted(live.namespaces.watched or ()) if live else spec.namespaces
+        scopes = [stored.scope(name) for name in (WHOLE_CLUSTER, *watched)]
         if errors := [scope.error or "" for scope in scopes if scope.state == "failing"]:
             return Readiness("failing", " ".join(dict.fromkeys(errors[:3])))
-        # A controller that is not in force yet will find the source as the others have it.
-        live = self.side(spec)
-        is_synced = ref.id in live.synced if live else self.is_synced(ref)
+        if namespace:
+            is_synced = any(scope.state == "synced" for scope in scopes)
+        else:  # A controller that is not in force yet will find the source as the others have it.
+            is_synced = ref.id in live.synced if live else self.is_synced(ref)
         return Readiness("synced" if is_synced else "syncing", source.slow_fetch)
 
     def _why_not_held(self) -> Readiness:
@@ -165,4 +171,6 @@ def _controller(fields: dict[str, Any]) -> ControllerOverview:
         synced=frozenset(fields["synced"]),
         # Lua encodes an empty list as an empty object.
         blockers_by_scope={scope: list(names) for scope, names in fields["blockers"].items()},
+        namespaces=Namespaces.decode(fields["namespaces"]),
+        leaving={namespace: Leaving(**entry) for namespace, entry in fields["leaving"].items()},
     )

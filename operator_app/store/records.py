@@ -64,7 +64,7 @@ class Record:
     # Written by lib/queue.lua and each script that moves it on. They last as long as the primary.
     state: State
     uid: str | None = None
-    left_selector: bool = False  # It is no longer in the cache, but still has our finalizer.
+    left_selector: bool = False  # It has left the selector or the namespaces, but still has our finalizer.
 
     # Written when it is woken. They last until its run ends.
     causes: tuple[Cause, ...] = ()  # The last four.
@@ -83,8 +83,8 @@ class Record:
     token: str | None = None
     worker: str | None = None
     started_at: float | None = None
-    namespaces_id: str | None = None  # As in the spec under which it was claimed.
-    build: str | None = None  # Likewise.
+    build: str | None = None  # As in the spec under which it was claimed.
+    namespace_left: bool = False  # The run is there to release it, so it may touch that namespace.
 
     # Written by lib/stops.lua. They last until the run ends or, once a switch has stopped it, until a run succeeds.
     off_before: dict[str, bool] | None = None  # The names of the sources that were off already, and so stop no delete.

@@ -19,6 +19,7 @@ from operator_app.store.connection import Store
 from operator_app.store.entries import Entry
 from operator_app.store.holds import PruneChanges, PruneFacts
 from operator_app.store.membership import new_token
+from operator_app.store.namespaces import Namespaces
 from operator_app.store.records import HistoryEntry, decode_causes
 from operator_app.store.results import Result, decode_stamps
 from operator_app.store.sources import ResourceFields, decode_resource
@@ -110,6 +111,7 @@ class Session:
         )
         if answer == b"wait":
             return Turn(parts[0] / 1000, bool(parts[1]))
+        _check_namespace(answer, parts)
         if answer == b"gone":
             raise Superseded("The primary is gone.")
         if answer == b"held":
@@ -122,6 +124,14 @@ class Session:
     def admit_prune(self, limit: int, per: float) -> bool:
         """Count this primary among those that prune unprompted, unless `limit` others have in `per` seconds."""
         return bool(self._run("admit_prune", limit=limit, per=per * 1000))
+
+    def namespaces(self, namespace: str) -> Namespaces:
+        """As far as they concern that one, or with "" in full."""
+        answer, *parts = self._run("read_namespaces", namespace=namespace)
+        if answer == b"parked":
+            raise Parked("it needs the controller's Namespaces, which are not listed yet")
+        self._subscriptions.add(parts[0].decode())
+        return Namespaces.decode(orjson.loads(parts[1]))
 
     def served(self, source: SourceRef) -> ResourceFields | None:
         return decode_resource(self._read(source, serves=True)[0])
@@ -251,6 +261,7 @@ class Session:
 
     def _run_read(self, script: str, source: SourceRef, **question: Any) -> list[Any]:
         reply = self._run(script, source=source.id, **question)
+        _check_namespace(reply[0], reply[1:2])
         if reply[0] == b"off":
             raise SwitchedOff
         if reply[0] == b"parked":
@@ -264,6 +275,13 @@ class Session:
 
     def _arguments(self, **arguments: Any) -> dict[str, Any]:
         return {**self._identity, "results": self._results or None, **arguments}
+
+
+def _check_namespace(answer: bytes, parts: Sequence[bytes]) -> None:
+    if answer == b"left":
+        raise Superseded("Its namespace is no longer watched.")
+    if answer == b"outside":
+        raise Stopped(f"the namespace {parts[0].decode()} is no longer watched")
 
 
 def _claim(token: str, parts: list[Any]) -> Claim:
@@ -303,4 +321,7 @@ def _claim(token: str, parts: list[Any]) -> Claim:
         memo=tuple(fields.get("memo", "").split()),
         unacknowledged=tuple(map(UnacknowledgedWrite._make, orjson.loads(fields.get("unacknowledged", "[]")))),
         prunes=PruneFacts.decode(fields["prunes"]),
+        namespace_left=fields.get("namespace_left", False),
+        has_namespaces_off=fields.get("has_namespaces_off", False),
+        absent_peers=frozenset(fields.get("absent_peers", ())),
     )

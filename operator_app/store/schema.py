@@ -81,8 +81,9 @@ META_FIELDS = {
     "waiting_for": "The number of another format that is at work. Frozen. A heartbeat removes it once that has gone.",
     "shared_at": "When a heartbeat last saw another format's state. It is removed a minute later.",
     "first_start": "Set if no epoch came before this one. `sync_prunes` sets it.",
-    "stamp": "Counts the changes that go into `unsaved`.",
+    "stamp": "Counts the changes that go into `unsaved` and `unsaved_namespaces`, and the namespaces that leave.",
     "has_trials": "1 while `trials` is not empty, so that other controllers pay nothing for rollouts.",
+    "has_namespaces_off": "1 while a namespace is switched off, so that nobody pays for that otherwise.",
     "turn": "Counts claims, so that lanes can take turns.",
 }
 
@@ -96,6 +97,7 @@ _PRIMARY = "the primary"
 _SOURCE = "the source's use"
 _LIST = "one list"
 _ELECTION = "heartbeats, `leave`, `decide`"
+_RESCOPING = f"{_ELECTION}, `ingest`, `relist`"
 _ROLLOUT = "the rollout, and 1 h"
 _ENDS = "`finish`, `collect_garbage`"
 
@@ -120,10 +122,29 @@ OFF = Key("off", "hash", "`decide`", "the decision", "`controller·source name` 
 WRITE_HOLDS = Key("write_holds", "hash", "`decide`", "the decision", "The same, of each source whose writes are held.")
 PAUSED = Key("paused", "hash", "`decide`", "the decision", "`controller·key` of each paused primary.")
 LIMITS = Key("limits", "hash", "`decide`", "the decision", "Rate limits that override the code's, by controller.")
+NAMESPACE_SWITCHES = Key("namespace_switches", "hash", "`decide`", "the decision",
+    "`on` or `off`, by `controller·namespace`.")
+
+# Namespaces. A lane is a controller's name, with a plus for its candidate.
+NAMESPACES = Key("namespaces:{lane}", "set", _RESCOPING, "the spec", "The namespaces of a spec that does not have all.")
+NAMESPACES_OFF = Key("namespaces_off:{controller}", "set", _RESCOPING, "the decision", "Those that are switched off.")
+SELECTED = Key("selected", "hash", _RESCOPING, "the spec", "By lane, the `namespaces_id` whose selector is resolved.")
+NAMESPACE_VERSIONS = Key("namespace_versions", "hash", _RESCOPING, _EPOCH, "By controller, counts changes of those.")
+REMEMBERED = Key("remembered:{controller}", "sorted set", f"`decide`, {_WAKES}", "until it is released",
+    "The namespaces that it has had, by their `Level`.")
+UNSAVED_NAMESPACES = Key("unsaved_namespaces", "hash", _WAKES, "until SQL has it",
+    "A stamp for each `controller·namespace` whose level has changed.")
+LEAVING = Key("leaving:{controller}", "hash", f"{_RESCOPING}, `report_search`", "until it is released",
+    "A `Leaving` for each namespace that has left.")
 
 # Sources and their caches
 SOURCES = Key("sources", "set", "`informer_beat`", _SOURCE, "The id of each source that has had a holder.")
 SOURCE = Key("source:{source}", "hash", "its holder's scripts, `finish`, `request`", _SOURCE, "A `SourceState`.")
+SCOPES = Key("scopes:{source}", "set", "`set_scopes`", "the scope", "The scopes that it is watched in.")
+SYNCED = Key("synced:{source}", "set", "its holder's scripts", "that state", "Those that are synced.")
+FAILING = Key("failing:{source}", "set", "its holder's scripts", "that state", "Those that are failing.")
+PROBED = Key("probed:{source}", "set", "`probe`, `report`", "the scope", "Those that have been searched for children.")
+TRIMMING = Key("trimming:{source}", "index", "`set_scopes`", "one change", "Scopes that left, and still have objects.")
 HEADS = Key("heads:{source}", "hash", _CACHE, "the object", "Each object's `Head`, by key.")
 BODIES = Key("bodies:{source}", "hash", _CACHE, "the object",
     "Each object's JSON, by key. Of a part, what its head does not say.")
@@ -135,6 +156,8 @@ TOMBSTONES = Key("tombstones:{source}:{scope}", "hash", "a run's scripts", "the 
 LISTED = Key("listed:{source}:{scope}", "set", "`relist`", _LIST, "The keys that the list has shown.")
 WRITTEN = Key("written:{source}:{scope}", "set", "a run's scripts", _LIST, "The keys that runs wrote meanwhile.")
 WRITING = Key("writing:{source}:{key}", "string", "`permit`", "5 s", "The primary whose run is writing that object.")
+TRAFFIC = Key("traffic:{source}:{slot}", "hash", f"`ingest`, {_FETCHED}, `decide`", "70 s",
+    "For 10 s: its `events`, how many `woke` a primary, and how many came from each `/namespace`.")
 ORPHANED = Key("orphaned:{uid}", "string", _CACHE, "30 days", "Set for a primary deleted with `--cascade=orphan`.")
 
 # External sources. A fetch is named by its key as JSON, or by "" when it is of the whole source.

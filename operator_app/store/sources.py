@@ -24,6 +24,7 @@ class ScopeState:
     # Written by `report` and `fetch_report`. A new holder starts without them.
     state: ScopePhase | None = None
     error: str | None = None
+    forbidden: str | None = None  # Set if that is a 403.
     serial: str | None = None  # The number of the holder's last call for this scope.
 
     # Written by `ingest` and `relist`. They last until the scope leaves, or the source goes idle.
@@ -47,10 +48,7 @@ class SourceState:
     contact: str | None = None  # When the origin last answered. Each of the holder's scripts writes it.
     resource: str | None = None  # What discovery found, as JSON; "" when the kind is not served. `report` writes it.
 
-    # Written by `set_scopes`.
-    scopes: str | None = None  # The watched namespaces, joined by commas; "" for the whole cluster.
-    trimming: str | None = None  # Set until the objects of the scopes that left have been removed.
-    probed: str | None = None  # `report` sets it once the scopes have been searched for children.
+    by_namespace: str | None = None  # `set_scopes` sets it unless the source watches the whole cluster.
 
     # Times of requests. `request` writes `relist` and `refresh`.
     relist: str | None = None

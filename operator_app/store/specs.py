@@ -16,6 +16,7 @@ from operator_app.core.sources import External, Polled
 # In seconds: how long a fight lasts before its first backoff, which is as long, and what backoffs double up to.
 FIRST_FIGHT_BACKOFF = 30.0
 MAX_FIGHT_BACKOFF = 300.0
+NAMESPACE_SOURCE = "Namespace.selected"
 
 
 @dataclass(frozen=True)
@@ -57,15 +58,20 @@ class ControllerSpec:
     primary: str  # The id of the primaries' source.
     selective: bool  # That source has a label or field selector.
     status: bool  # The controller writes its primaries' status.
-    namespaces: tuple[str, ...]  # Empty for the whole cluster.
+    namespaces: tuple[str, ...]  # OPERATOR_NAMESPACES. A selector and people's switches decide along with it.
     rate_limit: LeakyBucket
     sources: tuple[SourceRef, ...]  # The primaries' first.
-    namespaces_id: str = ""  # A digest of `namespaces`, short enough for each record.
+    namespace_source: str = ""  # The id of the source of the Namespaces that it selects. That one comes last.
+    namespaces_id: str = ""  # A digest of that and `namespaces`, or "" for a controller that has neither.
     peers: tuple[Peer, ...] = ()
     prune: Prune | None = None  # None holds nothing.
     rollout: Rollout | None = None
     first_fight_backoff: float = FIRST_FIGHT_BACKOFF * 1000
     max_fight_backoff: float = MAX_FIGHT_BACKOFF * 1000
+
+    @property
+    def namespace_selector(self) -> str:
+        return self.sources[-1].selector if self.namespace_source else ""
 
     def source_by_id(self, source_id: str | None) -> SourceRef | None:
         return next((ref for ref in self.sources if ref.id == source_id), None)
@@ -116,6 +122,11 @@ def make_spec(
     peers = sorted((one for one in same_kind if one is not controller), key=lambda one: one.name)
     rollout = controller.rollout if hold_prunes else None
     sources = tuple(_source_ref(dependency, revision if rollout else None) for dependency in dependencies(controller))
+    namespace_source = ""
+    if controller.namespaces:
+        selected = Kind("v1", "Namespace", selector=str(controller.namespaces), only=[])
+        sources += (_source_ref(Dependency(NAMESPACE_SOURCE, selected), None),)
+        namespace_source = sources[-1].id
     return ControllerSpec(
         name=controller.name,
         build=build,
@@ -126,7 +137,8 @@ def make_spec(
         namespaces=namespaces,
         rate_limit=controller.rate_limit,
         sources=sources,
-        namespaces_id=digest(namespaces) if namespaces else "",
+        namespace_source=namespace_source,
+        namespaces_id=digest([namespaces, namespace_source]) if namespaces or namespace_source else "",
         prune=controller.prune if hold_prunes else None,
         rollout=rollout,
         peers=tuple(Peer(one.name, str(one.kind.selector), str(one.kind.fields)) for one in peers),

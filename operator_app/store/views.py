@@ -94,6 +94,16 @@ def cached_keys(store: Store, source: SourceRef, window: Window) -> list[str]:
         return heapq.nsmallest(window.limit, {key for key in keys if key > window.after and search in key.lower()})
 
 
+def cached_namespaces(store: Store, source: SourceRef) -> list[str]:
+    """Those in which it has objects."""
+    found: list[str] = []
+    while page := store.run(
+        "cached_namespaces", {"source": source.id, "after": found[-1] if found else None, "limit": BATCH}
+    ):
+        found += (name.decode() for name in page)
+    return found
+
+
 def cached(store: Store, source: SourceRef, key: str) -> Any:
     """An object or an external value, or None."""
     space = store.current_space()

@@ -67,7 +67,9 @@ def target_url(context: template.Context, entry: reports.AuditEntry) -> str:
 
 
 def audit_target_url(entry: reports.AuditEntry | AuditEntry, site: str) -> str:
-    """The page of the controller, source or object that an audit entry is about."""
+    """The page of the controller, namespace, source or object that an audit entry is about."""
+    if "namespace" in entry.action:
+        return f"{_url(site, 'namespaces', entry.controller)}?{urlencode({'search': entry.target})}"
     is_retry_of_all = entry.action == "reconcile" and "/" not in entry.target
     parts = [] if is_retry_of_all or entry.action in _ABOUT_A_CONTROLLER else entry.target.split("/")
     page = ("controller", "source", "object")[len(parts)]

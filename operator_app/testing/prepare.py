@@ -16,6 +16,7 @@ from django.db import connections
 from operator_app.apps import project_manager
 from operator_app.checks import check_operator
 from operator_app.codegen.crds import crds_for
+from operator_app.codegen.rbac import RBAC
 from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.core.values import Manifest
 from operator_app.kube.manifests import install, load_manifests
@@ -68,7 +69,13 @@ def _token_for_printed_role(manager: Manager, options: list[str]) -> str:
     printed = io.StringIO()
     call_command("rbac", f"--name={name}", f"--service-account=default:{name}", *options, stdout=printed)
     account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}
-    install(manager.client, [account, *load_manifests(printed.getvalue())], manager=FIELD_MANAGER)
+    manifests = load_manifests(printed.getvalue())
+    if manifests[-1]["metadata"]["name"].endswith(":namespace"):  # A test's namespaces are not known yet.
+        role = {"apiGroup": RBAC, "kind": "ClusterRole", **manifests[-1]["metadata"]}
+        subjects = [{"kind": "ServiceAccount", "namespace": "default", "name": name}]
+        binding = {"apiVersion": f"{RBAC}/v1", "kind": "ClusterRoleBinding", "metadata": {"name": role["name"]}}
+        manifests.append(binding | {"roleRef": role, "subjects": subjects})
+    install(manager.client, [account, *manifests], manager=FIELD_MANAGER)
     asked = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {"expirationSeconds": 86400}}
     answer = manager.client.request("POST", f"/api/v1/namespaces/default/serviceaccounts/{name}/token", body=asked)
     return str(orjson.loads(answer)["status"]["token"])

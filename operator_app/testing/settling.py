@@ -5,8 +5,9 @@ child left to collect or Deployment to mark; and after that, still no run is owe
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from operator_app.core.errors import ApiError
 from operator_app.core.marks import key_of
@@ -97,6 +98,8 @@ class Settling:
         for name, entry in overview.controllers.items():
             if entry.is_stopped:
                 continue
+            for namespace, leaving in entry.leaving.items():
+                yield f"{name} has yet to release the namespace {namespace}: {leaving.error or leaving.state}"
             keys = progress.unfinished(self.operator.store, name, overview.now + self.horizon * 1000)
             blockers = sorted(entry.blockers())
             for key, primary in views.primaries(self.operator.store, entry.spec, keys).items():
@@ -142,9 +145,9 @@ class Settling:
             if bool(resource) != stored.is_served or stored.state in (None, "syncing"):
                 yield f"the source {ref.name} has yet to learn whether its kind is served"
             elif resource and (source.wanted or stored.state == "active"):
-                if resource not in listed:
-                    listed[resource] = watched_objects(self.operator, resource)
-                objects = watched_objects(self.operator, resource, ref.fields) if ref.fields else listed[resource]
+                scopes = _scopes(overview, ref, resource)
+                objects = _list(self.operator, resource, scopes, ref.fields)
+                listed.setdefault(resource, []).extend(objects)
                 yield from self._cache_lag(overview, ref, objects)
         yield from self._sandbox_work(listed)
 
@@ -198,14 +201,22 @@ class Settling:
                 yield f"the source {ref.name} is being polled"
 
 
-def watched_objects(operator: RunningOperator, resource: Resource, fields: str = "") -> list[Manifest]:
+def watched_objects(operator: RunningOperator, resource: Resource) -> list[Manifest]:
+    """Those in OPERATOR_NAMESPACES, if that is set."""
+    return _list(operator, resource, operator.namespaces if resource.namespaced and operator.namespaces else [""])
+
+
+def _list(operator: RunningOperator, resource: Resource, scopes: Iterable[str], fields: str = "") -> list[Manifest]:
     """Their metadata, whatever their labels. Deployments come whole."""
-    objects: list[Manifest] = []
-    for scope in operator.namespaces if resource.namespaced and operator.namespaces else [""]:
-        objects += operator.kube.list_page(
-            resource, scope, "", fields=fields, limit=0, metadata_only=not _is_deployment(resource)
-        ).items
-    return objects
+    ask = partial(operator.kube.list_page, fields=fields, limit=0, metadata_only=not _is_deployment(resource))
+    return [obj for scope in scopes for obj in ask(resource, scope, "").items]
+
+
+def _scopes(overview: Overview, ref: SourceRef, resource: Resource) -> set[str]:
+    """Where the controllers together need a source to be watched."""
+    users = (one for one in overview.controllers.values() if one.spec.source_by_id(ref.id))
+    scopes = {scope for one in users for scope in one.namespaces.scopes(namespaced=resource.namespaced)}
+    return {""} if "" in scopes else scopes
 
 
 def _enabled_sources(overview: Overview) -> list[SourceRef]:

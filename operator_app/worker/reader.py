@@ -17,6 +17,7 @@ from operator_app.kube.resource import Resource, resource_from
 from operator_app.manager import Manager
 from operator_app.store.claims import UnacknowledgedWrite
 from operator_app.store.entries import Entry
+from operator_app.store.namespaces import Namespaces
 from operator_app.store.specs import SourceRef
 from operator_app.worker.gateway import Gateway
 
@@ -30,6 +31,9 @@ class CacheReader:
         self._manager = manager
         self._gateway = gateway
         self._session = gateway.session
+
+    def namespaces(self, namespace: str) -> Namespaces:
+        return self._session.namespaces(namespace)
 
     def served(self, source: SourceRef) -> Resource | None:
         return resource_from(self._session.served(source))

@@ -20,6 +20,8 @@ from operator_app.store.records import MORE, SIGNS, HistoryEntry, Trouble
 from operator_app.store.runs import Idle, Session
 
 MAX_WRITES_SHOWN = MAX_FIELDS_SHOWN = MAX_WARNINGS_SHOWN = 10
+# Nothing is watched in a namespace that has left, so nothing else would wake a cleanup that waits there.
+UNWATCHED_RETRY = 5.0
 _TROUBLES: dict[str, Trouble] = {"error": "error", "terminal": "terminal", "skipped": "skipped", "waiting": "waiting"}
 
 
@@ -90,6 +92,8 @@ def _next_timer(state: RunState, result: Result) -> tuple[float | None, str | No
         timers.append((state.requeue_after, "requeue"))
     if result.outcome == "returned" and (expiry := state.holds.seconds_to_next_expiry()):
         timers.append((expiry, "hold ended"))
+    if state.claim.namespace_left and not result.failed and result.outcome != "released":
+        timers.append((UNWATCHED_RETRY, "retry"))
     if state.controller.resync and not result.failed and result.outcome != "released":
         # The jitter spreads out primaries that ran together.
         timers.append((state.controller.resync * random.uniform(0.9, 1), "resync"))

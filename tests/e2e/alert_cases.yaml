@@ -28,6 +28,7 @@ tests:
       - {series: 'operator_redis_up{namespace="ops", service="pages-web", pod="b"}', values: 0x800}
       - {series: 'operator_processes{namespace="ops", service="pages-web", role="worker"}', values: 0x800}
       - {series: 'operator_controller_ready{namespace="ops", service="pages-web", controller="c"}', values: 0x800}
+      - {series: 'operator_namespaces{namespace="ops", service="pages-web", state="leaving"}', values: 1x800}
       - {series: 'operator_source_state{namespace="ops", service="pages-web", state="failing"}', values: 1x800}
       - {series: 'operator_source_lagging{namespace="ops", service="pages-web", controller="c"}', values: 1x800}
       - {series: 'operator_source_enabled{namespace="ops", service="pages-web", controller="c"}', values: 0x800}
@@ -41,4 +42,4 @@ tests:
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}) == 1)
         eval_time: 13h
-        exp_samples: [{labels: "{}", value: 12}]
+        exp_samples: [{labels: "{}", value: 13}]

@@ -82,7 +82,7 @@ def test_a_namespace_joins_and_leaves_with_no_list_of_another_and_nothing_of_it_
     assert {request.path.split("/")[-2] for request in requests(rig, since, is_full_list)} == {other}
 
 
-def test_a_run_that_is_under_way_when_a_namespace_leaves_still_sees_it_and_prunes_nothing_there(rig):
+def test_a_run_that_is_under_way_when_a_namespace_leaves_no_longer_sees_it_and_prunes_nothing_there(rig):
     other = two_namespaces(rig)
     widget(rig, "near", value=1, far=other)
     rig.start(OPERATOR, OPERATOR_NAMESPACES=f"{rig.namespace},{other}")
@@ -97,7 +97,7 @@ def test_a_run_that_is_under_way_when_a_namespace_leaves_still_sees_it_and_prune
     until(lambda: len(rig.notes("near", "widgets")) > runs + 1 and is_idle(rig), "the old and the new code to run")
     assert rig.get(ConfigMap, "near-far", other)
     seen = [run["spaces"] for run in rig.notes("near", "widgets")[runs:]]
-    assert seen[:2] == [[rig.namespace, other], [rig.namespace]]
+    assert seen[:2] == [[rig.namespace]] * 2
 
 
 def test_controllers_with_different_namespaces_share_a_cache_and_each_sees_only_its_own(rig):

@@ -7,6 +7,7 @@ import textwrap
 from contextlib import closing, contextmanager
 
 from operator_app.core.names import OWNER_ANNOTATION, PAUSE_ANNOTATION
+from operator_app.kube.resource import is_builtin_group
 from operator_app.store import views
 from operator_app.store.decisions import in_force, request_relist
 from tests.support.journal import ConfigMap, Widget
@@ -95,11 +96,13 @@ def catch_up(rig, controller, kind):
     catch_up_with(rig, controller, kind, rig.create(sentinel))
 
 
-def catch_up_with(rig, controller, kind, obj):
+def catch_up_with(rig, controller, kind, obj, scope=None):
     version = int(obj["metadata"]["resourceVersion"])
 
     def watermark():
-        return int(rig.source(controller, kind.name).stored.scope(rig.namespace).watermark or 0)
+        return int(
+            rig.source(controller, kind.name).stored.scope(rig.namespace if scope is None else scope).watermark or 0
+        )
 
     until(lambda: watermark() >= version, f"the watch of {kind.kind} to catch up")
 
@@ -121,7 +124,7 @@ class Primary:
         scripts = {name: textwrap.dedent(text) for name, text in {self.controller: code, **scripts}.items()}
         scripts["edition"] = self._edition
         metadata = {"labels": {requirement.key: "" for requirement in self.kind.selector.requirements}}
-        if self.kind.group:
+        if not is_builtin_group(self.kind.group):
             fields = {"spec": scripts}
         else:
             fields, metadata["annotations"] = {}, {"scripts": json.dumps(scripts)}

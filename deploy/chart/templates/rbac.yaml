@@ -41,3 +41,13 @@ subjects:
   - {kind: ServiceAccount, name: {{ include "operator.name" $ }}-operator, namespace: {{ quote $.Release.Namespace }}}
 {{- end }}
 {{- end }}
+{{- with .Values.rbac.namespaceRules }}
+---
+# It has no binding here. Whoever labels a namespace for the operator binds it there.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ printf "%s:namespace" $name | quote }}
+  labels: {{- include "operator.selector" (list $ "operator") | nindent 4 }}
+rules: {{- toYaml . | nindent 2 }}
+{{- end }}

@@ -38,6 +38,10 @@ def _lines(status: reports.Status) -> Iterator[str]:
         [(one.controller, one.name, _state(one), one.error or "") for one in status.sources],
     )
     yield from table(
+        ("CONTROLLER", "NAMESPACE", "STATE", "WHY"),
+        [(one.controller, one.name, one.state, one.why) for one in status.namespaces],
+    )
+    yield from table(
         ("CONTROLLER", "OBJECT", "STATE", "WHY"),
         [(one.controller, f"{one.namespace}/{one.name}", one.state, one.why) for one in status.objects],
     )

@@ -1,4 +1,5 @@
 import re
+import shlex
 from argparse import ArgumentParser
 from typing import Any
 
@@ -48,7 +49,14 @@ class Command(BaseCommand):
                 "namespaced; if that is wrong, give its Kind plural= and scope=."
             )
         if options["format"] == "values":
-            return as_yaml([{"rbac": {"rules": rights.rules, "clusterRules": rights.cluster_rules}}])
+            selected = {"namespaceRules": rights.selected_rules} if rights.selected_rules else {}
+            return as_yaml([{"rbac": {"rules": rights.rules, "clusterRules": rights.cluster_rules, **selected}}])
+        if rights.selected_rules:
+            self.stderr.write(
+                "In each namespace that a controller selects, run: kubectl -n NAMESPACE create rolebinding "
+                f"{shlex.quote(options['name'])} --clusterrole={shlex.quote(options['name'] + ':namespace')} "
+                f"--serviceaccount={':'.join(account or ('NAMESPACE', 'NAME'))}"
+            )
         return as_yaml(roles_for(rights, options["name"], account))
 
     def _rights(self, manager: Manager, read_only: set[str], offline: bool) -> Rights:

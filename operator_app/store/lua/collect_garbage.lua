@@ -1,9 +1,12 @@
--- One bounded step of the work that nobody waits for: expired leases, sweeps, the records of retired controllers, and
--- the held prunes of primaries that were deleted while Redis was lost.
+-- One bounded step of the work that nobody waits for: expired leases, sweeps, the records of retired controllers, the
+-- held prunes of primaries that were deleted while Redis was lost, and the namespaces that have synced or left.
 -- args: jitter, from 0 to 1. Returns 1 while more is left.
 local database = require('database')
 local holds = require('holds')
 local keys = require('keys')
+local leaving = require('leaving')
+local namespace_changes = require('namespace_changes')
+local namespaces = require('namespaces')
 local objects = require('objects')
 local outcomes = require('outcomes')
 local records = require('records')
@@ -71,9 +74,8 @@ local function delete_retired_records()
 end
 
 local function is_gone(spec, key)
-  if not specs.watches(spec, key) then return true end
-  return not objects.primary_head(db, spec, key)
-    and sources.readiness(db, spec.primary, spec.namespaces, util.namespace_of(key))
+  if not namespaces.watches(db, spec, key) then return namespaces.are_known(db, spec) end
+  return not objects.primary_head(db, spec, key) and sources.readiness(db, spec.primary, spec, util.namespace_of(key))
 end
 
 local function forget_missing_primaries()
@@ -89,6 +91,13 @@ local function forget_missing_primaries()
     end
   end
   return checked > 0
+end
+
+for _, spec in ipairs(db.opens_at and specs.all(db) or {}) do
+  if namespaces.is_limited(spec) then
+    namespace_changes.note_synced(db, spec)
+    leaving.forget_released(db, spec.name)
+  end
 end
 
 local more_leases, more_sweeps = end_expired_leases(), sweeps.advance_stored(db)

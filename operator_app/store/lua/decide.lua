@@ -2,15 +2,18 @@
 -- args:
 --   epoch, database, from: the state and the SQL version that the caller saw in Redis      to: the new version
 --   values: {source, key, value or false} for each inbound value that changed
---   in the last step only: off, write_holds and paused (every pair), limits and rollouts (by controller), and delay:
---   for how many milliseconds from its start a new epoch runs nothing
+--   in the last step only: off, write_holds and paused (every pair), limits and rollouts (by controller),
+--   namespaces: {controller, namespace, enabled} of each switch, and for a new epoch
+--   remembered: {controller, namespace, level}, and delay: for how many milliseconds from its start it runs nothing
 -- Returns 1, or 0 when another process got there first.
 local database = require('database')
 local keys = require('keys')
 local members = require('members')
+local namespace_changes = require('namespace_changes')
 local queue = require('queue')
 local specs = require('specs')
 local sweeps = require('sweeps')
+local traffic = require('traffic')
 local util = require('util')
 local values = require('values')
 
@@ -19,6 +22,7 @@ local meta = util.hash(keys.meta(db))
 if db.epoch ~= args.epoch or (meta.version or '') ~= args.from or meta.database ~= args.database then return 0 end
 redis.call('HSET', keys.meta(db), 'version', args.to)
 for _, pushed in ipairs(args.values) do values.set(db, pushed[1], pushed[2], pushed[3]) end
+traffic.save(db)
 if not args.off then return 1 end
 
 -- Returns the fields that were added, changed or removed, each with its new value or false.
@@ -87,6 +91,20 @@ for controller, text in pairs(progressed) do
   if progress and (not db.opens_at or progress.state == 'done') then
     redis.call('HSET', keys.stable(db), controller, progress.stable)
   end
+end
+
+local positions, has_off = {}, false
+for _, switch in ipairs(args.namespaces) do
+  positions[util.pair(switch[1], switch[2])], has_off = switch[3] and 'on' or 'off', has_off or not switch[3]
+end
+db.has_namespaces_off = has_off
+redis.call('HSET', keys.meta(db), 'has_namespaces_off', has_off and 1 or 0)
+local rescoped = {}
+for field in pairs(replace(keys.namespace_switches(db), positions)) do rescoped[util.split(field)] = true end
+for controller in pairs(rescoped) do namespace_changes.update(db, controller) end
+-- Once runs may start, Redis is ahead of SQL.
+for _, row in ipairs(not db.opens_at and args.remembered or {}) do
+  redis.call('ZADD', keys.remembered(db, row[1]), row[3], row[2])
 end
 
 local is_first = redis.call('HSETNX', keys.meta(db), 'opens_at', meta.began + args.delay) == 1

@@ -9,6 +9,7 @@ local fetches = require('fetches')
 local keys = require('keys')
 local sources = require('sources')
 local targets = require('targets')
+local traffic = require('traffic')
 local values = require('values')
 
 local db, args = database.open(KEYS[1]), cjson.decode(ARGV[1])
@@ -36,6 +37,7 @@ end
 
 local function store_value()
   values.set(db, id, fetch, args.value or false)
+  traffic.save(db)
   if failure and failure.seen then
     values.wake_readers(db, id, targets.ONE .. fetch, {what = 'source synced', source = id})
   end

@@ -5,10 +5,13 @@
 local cache = require('cache')
 local database = require('database')
 local head = require('head')
+local namespace_changes = require('namespace_changes')
 local objects = require('objects')
 local sources = require('sources')
 local sweeps = require('sweeps')
 local tombstones = require('tombstones')
+local traffic = require('traffic')
+local util = require('util')
 local versions = require('versions')
 
 local db, args = database.open(KEYS[1]), cjson.decode(ARGV[1])
@@ -20,7 +23,7 @@ local taken, watermark = 0, args.watermark
 for i = 2, #ARGV, 3 do
   local key, head_text, body = ARGV[i], ARGV[i + 1], ARGV[i + 2]
   local old, new, deleted = objects.head(db, id, key), head.decode(head_text), body == ''
-  local tombstone = any_tombstones and tombstones.get(db, id, scope, key)
+  local tombstone, wakes = any_tombstones and tombstones.get(db, id, scope, key), db.wakes
   if tombstones.hides(tombstone, new) then
     if deleted and (tombstone.uid == new.uid or tombstone.version == new.version) then
       tombstones.delete(db, id, scope, key)
@@ -37,6 +40,7 @@ for i = 2, #ARGV, 3 do
       cache.put(db, id, key, old, new, head_text, body)
     end
   end
+  traffic.note(db, id, db.wakes > wakes, util.namespace_of(key))
   taken = taken + 1
   if sweeps.is_spent(db) and ARGV[i + 3] then
     watermark = new.version
@@ -45,4 +49,6 @@ for i = 2, #ARGV, 3 do
 end
 sources.set_scoped(db, id, scope, 'watermark', watermark)
 sources.set(db, id, 'contact', db.now)
+traffic.save(db)
+if taken > 0 then namespace_changes.follow(db, id) end
 return taken

@@ -7,6 +7,8 @@ local database = require('database')
 local fights = require('fights')
 local gate = require('gate')
 local keys = require('keys')
+local leaving = require('leaving')
+local namespaces = require('namespaces')
 local records = require('records')
 local sources = require('sources')
 local specs = require('specs')
@@ -14,6 +16,7 @@ local states = require('states')
 local util = require('util')
 
 local db = database.open(KEYS[1])
+local lanes = redis.call('ZRANGE', keys.lanes(db), 0, -1)
 
 local function describe_source(ref)
   local id = ref.id
@@ -22,7 +25,7 @@ local function describe_source(ref)
   local first_due = redis.call('ZRANGEBYSCORE', keys.fetch_due(db, id), '(0', db.now, 'WITHSCORES', 'LIMIT', 0, 1)[2]
   return {
     lag = first_due and (db.now - first_due) / 1000,
-    fields = sources.get(db, id), held = sources.is_held(db, id), wanted = sources.is_wanted(db, id),
+    fields = sources.get_whole(db, id), held = sources.is_held(db, id), wanted = sources.is_wanted(db, id),
     objects = redis.call('HLEN', ref.type == 'kind' and keys.heads(db, id) or keys.values(db, id)),
     fetch_error = failure and cjson.decode(failure).message,
     slow_fetch = redis.call('GET', keys.slow_fetch(db, id)) or nil,
@@ -53,12 +56,14 @@ local function describe_controller(spec)
   end
   for _, ref in ipairs(spec.sources) do
     entry.off[ref.name] = specs.is_off(db, spec, ref) or nil
-    entry.synced[ref.id] = sources.readiness(db, ref.id, spec.namespaces, '') == 'synced' or nil
+    entry.synced[ref.id] = sources.readiness(db, ref.id, spec, '') == 'synced' or nil
   end
-  for _, scope in ipairs({'', unpack(spec.namespaces)}) do
-    entry.blockers[scope] = gate.blockers(db, spec, scope)
-    add_queues(entry, spec.name, scope)
-    add_queues(entry, spec.name .. '+', scope)
+  entry.namespaces, entry.leaving = namespaces.describe(db, spec), leaving.all(db, spec.name)
+  entry.blockers[''] = gate.blockers(db, spec, '')
+  for _, scope in ipairs(entry.namespaces.watched or {}) do entry.blockers[scope] = gate.blockers(db, spec, scope) end
+  for _, pair in ipairs(lanes) do
+    local lane, scope = util.split(pair)
+    if lane == spec.name or lane == spec.name .. '+' then add_queues(entry, lane, scope) end
   end
   return entry
 end
@@ -84,8 +89,8 @@ for _, lease in ipairs(redis.call('ZRANGE', keys.leases(db), 0, -1)) do
   end
 end
 for _, spec in ipairs(specs.all(db)) do
+  for _, ref in ipairs(spec.sources) do reply.sources[ref.id] = reply.sources[ref.id] or describe_source(ref) end
   reply[spec.trial and 'candidates' or 'controllers'][spec.name] = describe_controller(spec)
   if not spec.trial then fights.collect(db, spec.name, reply.fighting) end
-  for _, ref in ipairs(spec.sources) do reply.sources[ref.id] = reply.sources[ref.id] or describe_source(ref) end
 end
 return cjson.encode(reply)

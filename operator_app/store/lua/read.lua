@@ -4,16 +4,18 @@
 --   children: true                serves: true
 --   with `anchor` and `after` from the cursor, for the next page of a list or of the children
 --   known: the `content` of objects that the caller has already
--- Returns {'off'}, {'parked'}, or {'ok', subscription, resource, cursor, then the objects}.
+-- Returns {'off'}, {'parked'}, a refusal by lib/stops.lua, or {'ok', subscription, resource, cursor, then the objects}.
 -- An object is {key, head, body}, or its position in `known`, from 0.
 local database = require('database')
 local keys = require('keys')
 local labels = require('labels')
+local namespaces = require('namespaces')
 local objects = require('objects')
 local records = require('records')
 local selectors = require('selectors')
 local sources = require('sources')
 local specs = require('specs')
+local stops = require('stops')
 local subscriptions = require('subscriptions')
 local targets = require('targets')
 local util = require('util')
@@ -25,8 +27,11 @@ local SUBSCRIPTION, CURSOR = 2, 4
 local db, args = database.open(KEYS[1]), cjson.decode(ARGV[1])
 writes.store_results(db, args, ARGV)
 local spec, record = records.require_lease(db, args)
-local id = args.source
-if not records.may_use_cache(db, spec, record, id) then return {'off'} end
+local id, place = args.source, args.namespace or util.namespace_of(args.object or '')
+local refusal = stops.check_namespace(db, spec, args.key, record, place)
+if refusal then return refusal end
+-- The cleanup of a primary whose namespace has left has no cache there.
+if not (specs.enabled_ref(db, spec, id) and namespaces.has(db, spec, place)) then return {'off'} end
 local source = sources.get(db, id)
 local reply = {'ok', '', source.resource or '', ''}
 local bytes = 0
@@ -70,7 +75,7 @@ end
 -- Subscribing comes before parking here and below, because it is what starts an on-demand watch.
 local function read_object(key)
   subscribe(targets.ONE .. key)
-  if not sources.readiness(db, id, spec.namespaces, util.namespace_of(key)) then return park('sync') end
+  if not sources.readiness(db, id, spec, util.namespace_of(key)) then return park('sync') end
   local head_text = redis.call('HGET', keys.heads(db, id), key)
   if head_text then add(key, head_text) end
   return reply
@@ -99,7 +104,7 @@ end
 
 local function read_list(selector, namespace)
   subscribe(selectors.target(namespace, args.selector))
-  if not sources.readiness(db, id, spec.namespaces, namespace) then return park('sync') end
+  if not sources.readiness(db, id, spec, namespace) then return park('sync') end
 
   local key_prefix, known = namespace == '' and '' or namespace .. '/', {}
   for position, content in ipairs(args.known or {}) do known[content] = position - 1 end
@@ -111,7 +116,7 @@ local function read_list(selector, namespace)
     if not after or string.sub(after, 1, #prefix) == prefix then
       for _, member in ipairs(util.range(index, prefix, after, room)) do
         local key = string.match(member, '%Z*$')
-        if string.sub(key, 1, #key_prefix) == key_prefix and specs.watches(spec, key) then
+        if string.sub(key, 1, #key_prefix) == key_prefix and namespaces.watches(db, spec, key) then
           local head, head_text = objects.head(db, id, key)
           if labels.matches(selector, head.labels) then
             if known[head.content] then reply[#reply + 1] = known[head.content] else add(key, head_text) end

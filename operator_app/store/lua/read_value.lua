@@ -38,7 +38,7 @@ end
 if args.type ~= 'inbound' and not specs.enabled_ref(db, spec, id) then return {'off'} end
 
 if args.type == 'polling' then
-  if not sources.readiness(db, id, {}, '') then
+  if not sources.readiness(db, id, spec, '') then
     records.park(db, spec.name, args.key, record, id, 'sync')
     return {'parked'}
   end

@@ -1,11 +1,14 @@
 -- The holder of a source says how it stands, and whoever waits for that is woken.
 -- args: source, token, serial, and any of:
 --   state, error: of `scope`, or of the whole source when there is no scope (sources.py lists the states)
+--   forbidden: that error is a 403
 --   resource: what discovery found, as JSON, or '' when the kind is not served
 --   fields: other fields of the source to set, or with false to remove
 --   strays: {controller, key} of each primary that has our finalizer but is outside the selector
--- Returns the source's fields as JSON. The state 'idle' drops the cache, and is ignored while the source is wanted.
+-- Returns the fields of the source and of `scope`, as JSON.
+-- The state 'idle' drops the cache, and is ignored while the source is wanted.
 local database = require('database')
+local keys = require('keys')
 local objects = require('objects')
 local queue = require('queue')
 local scopes = require('scopes')
@@ -44,18 +47,20 @@ end
 
 -- Such a scope starts to count once the source is active, and makes no report of its own then.
 local function has_synced_scope()
-  local found = false
-  sources.each_field(db, id, function(name, _, value) found = found or (name == 'state' and value == 'synced') end)
-  return found
+  return redis.call('EXISTS', keys.synced(db, id)) == 1 or redis.call('EXISTS', keys.scopes(db, id)) == 0
 end
 
 if state and not (state == 'idle' and sources.is_wanted(db, id)) then
   local changed = sources.get_scoped(db, id, scope, 'state') ~= state
+  local is_newly_forbidden = args.forbidden and not sources.get_scoped(db, id, scope, 'forbidden')
   if state == 'idle' then scopes.drop_cache(db, id) end
   sources.set_scoped(db, id, scope, 'state', state)
   sources.set_scoped(db, id, scope, 'error', args.error)
+  if scope then sources.set_scoped(db, id, scope, 'forbidden', args.forbidden and '1') end
   if state ~= 'failing' then sources.set(db, id, 'contact', db.now) end
-  if changed and state ~= 'syncing' and state ~= 'failing' then
+  -- A scope that is synced has shown all of its children.
+  if state == 'synced' then redis.call('SADD', keys.probed(db, id), scope) end
+  if is_newly_forbidden or (changed and state ~= 'syncing' and state ~= 'failing') then
     sweeps.wake_parked(db, id, state == 'idle' or state == 'active' and not has_synced_scope())
     queue.notify_all(db)
   end

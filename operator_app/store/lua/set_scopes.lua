@@ -1,36 +1,52 @@
 -- Changes which namespaces a source watches. The scopes that stay keep their objects, watermarks and sync flags.
 -- Objects outside the new scopes are removed in bounded steps. That wakes nobody, since they were not deleted.
 -- args: source, token, serial, scopes ({''} for the whole cluster), after.
--- Returns the next `after`, or nothing at the end.
+-- Returns the next `after`, or nothing at the end. Refuses to drop a namespace that has come back meanwhile.
 local database = require('database')
 local keys = require('keys')
+local namespaces = require('namespaces')
 local objects = require('objects')
 local scopes = require('scopes')
 local sources = require('sources')
+local specs = require('specs')
 local util = require('util')
 
 local STEP = 300
 
 local db, args = database.open(KEYS[1]), cjson.decode(ARGV[1])
 sources.require_holder(db, args)
-local id, kept, joined = args.source, util.to_set(args.scopes), table.concat(args.scopes, ',')
+local id, kept = args.source, util.to_set(args.scopes)
+local before, trimming = util.to_set(redis.call('SMEMBERS', keys.scopes(db, id))), keys.trimming(db, id)
 
-if sources.get(db, id).scopes ~= joined then
-  sources.set(db, id, 'scopes', joined)
-  -- A new namespace may hold children that nobody has looked for yet.
-  sources.set(db, id, 'probed', false)
-  for scope in pairs(scopes.forget_all_but(db, id, kept)) do
-    -- Refuses a call for that scope that timed out and is still on its way.
-    sources.set_scoped(db, id, scope, 'serial', args.serial)
-    sources.set(db, id, 'trimming', '1')
+local function is_needed(scope)
+  for _, spec in ipairs(scope ~= '' and not kept[''] and specs.all(db) or {}) do
+    if specs.enabled_ref(db, spec, id) and namespaces.has(db, spec, scope) then return true end
   end
+  return false
 end
 
-if sources.get(db, id).trimming and not kept[''] then
-  local cached = util.range(keys.cached(db, id), '', args.after, STEP)
+for scope in pairs(before) do
+  if not kept[scope] and is_needed(scope) then database.fence() end
+end
+for scope in pairs(before) do
+  if not kept[scope] then
+    scopes.remove(db, id, scope)
+    redis.call('ZADD', trimming, 0, scope)
+  end
+end
+for scope in pairs(kept) do
+  if not before[scope] then scopes.add(db, id, scope, args.serial) end
+end
+sources.set(db, id, 'by_namespace', not kept[''] and '1')
+
+local room, after = STEP, args.after
+for _, scope in ipairs(not kept[''] and util.range(trimming, '') or {}) do
+  local cached = util.range(keys.cached(db, id), scope == '' and '' or scope .. '/', after, room)
   for _, key in ipairs(cached) do
     if not kept[util.namespace_of(key)] then objects.delete(db, id, key, (objects.head(db, id, key))) end
   end
-  if #cached == STEP then return cached[#cached] end
+  if #cached == room then return cached[#cached] end
+  redis.call('ZREM', trimming, scope)
+  room, after = room - #cached, nil
 end
-sources.set(db, id, 'trimming', false)
+redis.call('DEL', trimming)

@@ -10,6 +10,7 @@ local keys = require('keys')
 local queue = require('queue')
 local sources = require('sources')
 local sweeps = require('sweeps')
+local traffic = require('traffic')
 local util = require('util')
 local values = require('values')
 
@@ -60,6 +61,7 @@ if args.base ~= (result.digest or '') then
   return {'compare', result.digest or '', redis.call('HGETALL', keys.shards(db, id))}
 end
 for index, shard in ipairs(args.shards) do store_shard(shard[1], shard[2], cjson.decode(ARGV[index + 1])) end
+traffic.save(db)
 if args.reached == args.digest then return complete() end
 redis.call('HSET', keys.result(db, id),
   'digest', args.reached, 'partial', args.began, 'locked_until', db.now + args.lease)

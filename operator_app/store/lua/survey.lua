@@ -4,11 +4,11 @@
 local database = require('database')
 local gate = require('gate')
 local keys = require('keys')
+local namespaces = require('namespaces')
 local objects = require('objects')
 local queue = require('queue')
 local records = require('records')
 local specs = require('specs')
-local util = require('util')
 
 local db, args = database.open(KEYS[1]), cjson.decode(ARGV[1])
 local trial = specs.trial(db, args.controller)
@@ -19,7 +19,7 @@ local function standing(key, record)
   local head = objects.primary_head(db, spec, key)
   if not head then return 'unknown' end
   if head.deleting or queue.is_paused(db, spec, key, head) then return 'left out' end
-  local scope = #spec.namespaces > 0 and util.namespace_of(key) or ''
+  local scope = namespaces.gate_scope(spec, key)
   if admits[scope] == nil then admits[scope] = gate.admits(db, spec, scope, 'live') end
   return admits[scope] and record.state ~= 'blocked' and 'counted' or 'blocked'
 end

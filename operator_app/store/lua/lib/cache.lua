@@ -4,6 +4,7 @@
 local database = require('database')
 local keys = require('keys')
 local labels = require('labels')
+local namespaces = require('namespaces')
 local objects = require('objects')
 local queue = require('queue')
 local selectors = require('selectors')
@@ -51,6 +52,10 @@ local function wake_as_primary(db, spec, key, old, new, cause, change_id)
     own.gone, own.left_selector = true, spec.selective and objects.is_finalized_by(old, spec) or nil
     return queue.wake(db, spec, key, own)
   end
+  local namespace = util.namespace_of(key)
+  if namespace ~= '' and objects.is_finalized_by(new, spec) and not (old and objects.is_finalized_by(old, spec)) then
+    namespaces.remember(db, spec.name, namespaces.gate_scope(spec, key), namespaces.FINALIZED)
+  end
   if old and old.uid == new.uid then
     -- Without the subresource a status write raises the generation, so two controllers would wake each other for ever.
     local only_status = old.shape == new.shape and (old.generation == new.generation or new.observed)
@@ -65,7 +70,9 @@ local function wake_owner(db, id, owner, cause, change_id)
   local controller, primary = util.split(owner)
   local spec = controller and specs.serving(db, controller, primary)
   local ref = spec and specs.enabled_ref(db, spec, id)
-  if ref and ref.owned then queue.wake(db, spec, primary, cause, change_id) end
+  if ref and ref.owned and namespaces.watches(db, spec, cause.key) then
+    queue.wake(db, spec, primary, cause, change_id)
+  end
 end
 
 local function wake_list_readers(db, id, key, old, new, cause, change_id)
@@ -86,8 +93,13 @@ end
 function M.wake_dependents(db, id, key, old, new, cause)
   local from = not old and '' or old.part_of ~= '' and old.content or old.version
   local change_id = M.change_id(id, key, from, new and new.version)
+  local namespace = util.namespace_of(key)
   for _, spec in ipairs(specs.all(db)) do
-    if spec.primary == id and specs.watches(spec, key) and specs.serving(db, spec.name, key) == spec then
+    local is_watched = namespaces.has(db, spec, namespace)
+    if not is_watched and specs.enabled_ref(db, spec, id) then cause.unwatched = namespace end
+    -- No list will show that a primary left the selector while its namespace was switched off, so it is noted now.
+    local is_of_interest = is_watched or (not new and namespaces.is_off(db, spec, namespace))
+    if spec.primary == id and is_of_interest and specs.serving(db, spec.name, key) == spec then
       wake_as_primary(db, spec, key, old, new, cause, change_id)
     end
   end

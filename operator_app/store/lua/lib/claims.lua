@@ -6,6 +6,7 @@ local formats = require('formats')
 local gate = require('gate')
 local holds = require('holds')
 local keys = require('keys')
+local namespaces = require('namespaces')
 local objects = require('objects')
 local queue = require('queue')
 local records = require('records')
@@ -85,8 +86,7 @@ local function describe_source(db, spec, key, index, reply)
   end
   if not ref.owned or facts.off then return facts end
   local children, more = objects.children(db, spec, key, ref.id, nil, MAX_PREFETCHED_CHILDREN + 1)
-  facts.complete = sources.readiness(db, ref.id, spec.namespaces, '') ~= false
-    or sources.is_idle_and_childless(db, ref.id, spec.namespaces)
+  facts.complete = sources.readiness(db, ref.id, spec, '') ~= false or sources.is_idle_and_childless(db, ref.id, spec)
   facts.many = more ~= nil
   local length, bytes = #reply, 0
   for _, child in ipairs(more and {} or children) do
@@ -104,6 +104,19 @@ local function describe_source(db, spec, key, index, reply)
   return facts
 end
 
+-- The names of the peers that will give no verdict on a primary, since its namespace is not theirs.
+local function absent_peers(db, spec, key)
+  local absent, namespace = {}, util.namespace_of(key)
+  for _, peer in ipairs(spec.peers) do
+    local other = specs.serving(db, peer.name, key)
+    if other and namespaces.are_known(db, other) and not namespaces.has(db, other, namespace)
+        and not namespaces.is_off(db, other, namespace) then
+      absent[#absent + 1] = peer.name
+    end
+  end
+  return absent[1] and absent
+end
+
 -- {'run', a Claim as JSON, the primary's head and body, then the source's index, key, head and body of each child}
 local function describe_run(db, spec, key, record, head_text)
   local reply = {'run', '', head_text or '', head_text and objects.body(db, spec.primary, key) or ''}
@@ -113,7 +126,8 @@ local function describe_run(db, spec, key, record, head_text)
     controller = spec.name, key = key, epoch = db.epoch, now = db.now, attempt = (record.failures or 0) + 1,
     causes = record.causes, queued_for = db.now - record.queued_at, memo = record.memo,
     unacknowledged = record.unacknowledged, sources = facts, fresh_after = math.max(record.ended_at or 0, db.opens_at),
-    prunes = holds.start_run(db, spec, key, record),
+    prunes = holds.start_run(db, spec, key, record), absent_peers = absent_peers(db, spec, key),
+    namespace_left = record.namespace_left, has_namespaces_off = namespaces.is_any_off(db, spec) or nil,
     fighting_for = bucket.continues_fight(db, spec, record, db.now) and db.now - record.fight_since or nil,
   })
   return reply
@@ -126,11 +140,12 @@ local function try_start(db, spec, queue_name, key, request)
   records.unschedule(db, spec.name, key, record)
   -- Which queue it was in is only a hint. This is what gives a primary to exactly one revision (G13).
   if specs.serving(db, spec.name, key) ~= spec then return queue.enqueue(db, spec, key, record, {}) end
-  if not head and not (record.left_selector and specs.watches(spec, key)) then
-    return records.delete(db, spec.name, key, record)
-  end
+  if not head and not record.left_selector then return records.delete(db, spec.name, key, record) end
+  local is_off = not head and namespaces.is_off(db, spec, util.namespace_of(key))
   local has_changed = head and (head.uid ~= record.uid or (queue_name == 'leaving') ~= head.deleting)
-  if has_changed or queue.is_paused(db, spec, key, head) then return queue.enqueue(db, spec, key, record, {}) end
+  if is_off or has_changed or queue.is_paused(db, spec, key, head) then
+    return queue.enqueue(db, spec, key, record, {})
+  end
   if head and head.deleting and not objects.is_finalized_by(head, spec) then
     record.message = 'it is being deleted' .. (head.awaited ~= '' and ', and waits for ' .. head.awaited or '')
     record.causes, record.forced = nil, nil
@@ -149,9 +164,9 @@ local function try_start(db, spec, queue_name, key, request)
     return records.save(db, spec.name, key, record, 'throttled')
   end
   records.unpark(db, spec.name, key, record)
+  record.namespace_left, record.edited = not namespaces.watches(db, spec, key) or nil, nil
   local reply = describe_run(db, spec, key, record, head_text)
   record.token, record.worker, record.started_at, record.queued_at = request.token, request.worker, db.now, nil
-  record.namespaces_id, record.edited = spec.namespaces_id, nil
   stops.note_start(db, spec, record)
   records.extend_lease(db, spec.name, key, request.lease)
   records.save(db, spec.name, key, record, 'running')

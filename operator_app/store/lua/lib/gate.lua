@@ -1,4 +1,5 @@
 -- Whether a controller may run now (G1, G8, G9). Claims and the console both ask here, so they cannot disagree.
+local namespaces = require('namespaces')
 local sources = require('sources')
 local specs = require('specs')
 
@@ -15,7 +16,7 @@ function M.blockers(db, spec, scope)
   for index, ref in ipairs(spec.sources) do
     if specs.is_off(db, spec, ref) then
       if index == 1 then names[#names + 1] = ref.name end
-    elseif ref.gated and sources.readiness(db, ref.id, spec.namespaces, scope) ~= 'synced' then
+    elseif ref.gated and sources.readiness(db, ref.id, spec, scope) ~= 'synced' then
       names[#names + 1] = ref.name
     end
   end
@@ -23,10 +24,13 @@ function M.blockers(db, spec, scope)
 end
 
 function M.admits(db, spec, scope, queue)
-  if not M.is_open(db) or specs.is_stopped(db, spec) then return false end
+  if not M.is_open(db) or specs.is_stopped(db, spec) or not namespaces.are_known(db, spec) then return false end
   -- A deletion needs only the primary's own source, so a broken source of children cannot strand a finalizer.
-  if queue == 'leaving' then return sources.readiness(db, spec.primary, spec.namespaces, scope) ~= false end
-  return #M.blockers(db, spec, scope) == 0
+  -- In a namespace that has left it needs none, since such a run asks the API server.
+  if queue == 'leaving' then
+    return sources.readiness(db, spec.primary, spec, scope) ~= false or not namespaces.has(db, spec, scope)
+  end
+  return #M.blockers(db, spec, scope) == 0 and not namespaces.is_unsaved(db, spec, scope)
 end
 
 -- Whether a primary is queued, but held back by the gate.

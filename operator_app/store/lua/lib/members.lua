@@ -1,6 +1,7 @@
 -- The live processes, and which builds of each controller are in force (G4, G13).
 -- A build is a revision together with its declarations. The one that Redis saw first is the older.
 local keys = require('keys')
+local namespace_changes = require('namespace_changes')
 local queue = require('queue')
 local rollouts = require('rollouts')
 local sources = require('sources')
@@ -77,7 +78,7 @@ local function best_offers(db, controller, offers)
 end
 
 local function has_same_primaries(a, b)
-  return a.primary == b.primary and table.concat(a.namespaces, ',') == table.concat(b.namespaces, ',')
+  return a.primary == b.primary and a.namespaces_id == b.namespaces_id
 end
 
 -- `trial` is the one that was in force until now.
@@ -88,6 +89,7 @@ local function accept(db, controller, offer, progress, trial)
       or (before.build ~= offer.build and (offer.from_worker or offer.rank > M.rank(db, before.build))) then
     specs.set(db, controller, offer.text)
   end
+  namespace_changes.update(db, controller)
   local spec, last_build = specs.get(db, controller), redis.call('HGET', keys.last_build(db), controller)
   if offer.from_worker then redis.call('HSET', keys.last_build(db), controller, offer.build) end
   local is_new_code = offer.from_worker and last_build and last_build ~= offer.build
@@ -136,6 +138,7 @@ function M.elect(db)
     if any_informer and not offers[controller] then
       specs.set(db, controller, nil)
       specs.set_trial(db, controller, nil)
+      namespace_changes.update(db, controller)
     end
   end
   redis.call('DEL', keys.arriving(db), keys.withheld(db))

@@ -1,7 +1,7 @@
 -- The cached objects of a source and their indexes. Storing one here wakes nobody; cache.lua does that.
 local head = require('head')
 local keys = require('keys')
-local specs = require('specs')
+local namespaces = require('namespaces')
 local util = require('util')
 
 local M = {}
@@ -20,7 +20,7 @@ end
 
 -- Like `head`, for a controller's primary. One outside its namespaces does not exist for it.
 function M.primary_head(db, spec, key)
-  if not specs.watches(spec, key) then return false end
+  if not namespaces.watches(db, spec, key) then return false end
   return M.head(db, spec.primary, key)
 end
 
@@ -36,7 +36,7 @@ function M.children(db, spec, primary, id, after, limit)
   local key
   for _, member in ipairs(members) do
     key = string.sub(member, #prefix + 1)
-    if specs.watches(spec, key) then found[#found + 1] = key end
+    if namespaces.watches(db, spec, key) then found[#found + 1] = key end
   end
   return found, #members == limit and key or nil
 end

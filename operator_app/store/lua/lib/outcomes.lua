@@ -27,7 +27,7 @@ function M.end_run(db, spec, key, record, outcome)
     record.crashes = outcome.crashed and (record.crashes or 0) + 1 or nil
     record.forced = nil
   end
-  record.token, record.worker, record.started_at, record.namespaces_id = nil, nil, nil, nil
+  record.token, record.worker, record.started_at, record.namespace_left = nil, nil, nil, nil
   record.build, record.bucket_full, record.causes = nil, nil, nil
   if outcome.state == 'ready' or outcome.released then record.switch_stopped = nil end
   if not record.switch_stopped then record.off_before = nil end

@@ -1,12 +1,14 @@
 -- Wakes primaries. A cause is a Cause (see records.py) with these flags:
 --   background: it goes behind live changes      urgent: it ends any backoff
 --   forced: it skips the bucket                  retime: a throttled primary works out its wait again
---   gone: the primary left the cache             left_selector: it did so with our finalizer still on
+--   gone: the primary left the cache             left_selector: it is a stray, with our finalizer on
 --   edited: the primary itself changed           retry: it goes behind background work too
+--   abandoned: a stray is no longer to be released
 local bucket = require('bucket')
 local database = require('database')
 local fights = require('fights')
 local keys = require('keys')
+local namespaces = require('namespaces')
 local objects = require('objects')
 local records = require('records')
 local sources = require('sources')
@@ -55,8 +57,7 @@ local function add_cause(record, cause)
 end
 
 local function push(db, spec, key, record, queue)
-  local scope = #spec.namespaces > 0 and util.namespace_of(key) or ''
-  local lane = specs.lane(spec)
+  local scope, lane = namespaces.gate_scope(spec, key), specs.lane(spec)
   if record.queue ~= queue or record.scope ~= scope or (record.lane or spec.name) ~= lane then
     if not record.queue then database.count(db, 'adds', spec.name) end
     record.queued_at = record.queue and record.queued_at or db.now
@@ -79,12 +80,14 @@ end
 
 -- Returns the record to go on with: a new one for a new object, or nil for a primary that is gone.
 local function current_record(db, spec, key, head, record, cause)
-  local watched = specs.watches(spec, key)
-  local left_selector = watched and not head and (cause.left_selector or (record and record.left_selector)) or nil
+  local was_stray = record and record.left_selector and not cause.abandoned
+  local left_selector = not head and (cause.left_selector or was_stray) or nil
   if not head and not left_selector then
     if not record then return nil end
     -- A cache that is still filling does not prove that it is gone, so the record then waits in the queue.
-    if cause.gone or not watched or sources.readiness(db, spec.primary, spec.namespaces, util.namespace_of(key)) then
+    local namespace = util.namespace_of(key)
+    local is_watched = namespaces.has(db, spec, namespace)
+    if cause.gone or not is_watched or sources.readiness(db, spec.primary, spec, namespace) then
       delete_record(db, spec, key, record)
       return nil
     end
@@ -103,6 +106,7 @@ function M.enqueue(db, spec, key, record, cause)
   local head = objects.primary_head(db, spec, key)
   record = current_record(db, spec, key, head, record, cause)
   if not record then return end
+  db.wakes = db.wakes + 1
   add_cause(record, cause)
   local is_paused = M.is_paused(db, spec, key, head)
   if cause.urgent then record.failures, record.crashes = nil, nil end
@@ -118,6 +122,11 @@ function M.enqueue(db, spec, key, record, cause)
     records.unschedule(db, spec.name, key, record)
     record.forced = nil
     return records.save(db, spec.name, key, record, 'paused')
+  end
+  if not head and namespaces.is_off(db, spec, util.namespace_of(key)) then
+    records.unschedule(db, spec.name, key, record)
+    record.message = 'its namespace is switched off'
+    return records.save(db, spec.name, key, record, 'blocked')
   end
   if not record.forced then
     if record.not_before and record.not_before > db.now then
@@ -146,6 +155,8 @@ function M.wake(db, spec, key, cause, change_id)
   if specs.is_stopped(db, specs.serving(db, spec.name, key)) and not cause.left_selector then return end
   local record = records.load(db, spec.name, key)
   if not (record and record.token) then return M.enqueue(db, spec, key, record, cause) end
+  -- A run is about to remove the wake-up from its own write, so that one is not counted.
+  if cause.writer ~= spec.name .. ' ' .. key then db.wakes = db.wakes + 1 end
   local pending = keys.pending(db, record.token)
   if change_id and not cause.urgent and redis.call('HLEN', pending) >= MAX_PENDING then change_id = 'many' end
   local text = cjson.encode(cause)

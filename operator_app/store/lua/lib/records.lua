@@ -96,12 +96,6 @@ function M.require_lease(db, run)
   return spec, record
 end
 
--- Whether a run may rely on a cache of objects. It may not once a build with other namespaces is in force: it would
--- take the objects of a namespace that has left for deleted, and prune by that.
-function M.may_use_cache(db, spec, record, id)
-  return record.namespaces_id == spec.namespaces_id and specs.enabled_ref(db, spec, id) ~= nil
-end
-
 function M.extend_lease(db, controller, key, milliseconds)
   redis.call('ZADD', keys.leases(db), db.now + milliseconds, util.pair(controller, key))
 end

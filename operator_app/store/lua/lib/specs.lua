@@ -125,14 +125,4 @@ function M.enabled_ref(db, spec, source_id)
   end
 end
 
--- Whether an object is in one of the controller's namespaces. A cache that it shares may hold others too.
-function M.watches(spec, key)
-  if #spec.namespaces == 0 then return true end
-  local wanted = util.namespace_of(key)
-  for _, namespace in ipairs(spec.namespaces) do
-    if namespace == wanted then return true end
-  end
-  return wanted == ''
-end
-
 return M

@@ -1,8 +1,11 @@
--- What keeps a run that is under way from deleting: a pause, a switch, or another revision (G8).
+-- What keeps a run that is under way from deleting: a pause, a switch, or another revision (G8). And what keeps it
+-- from a namespace that has left (G14).
+local namespaces = require('namespaces')
 local objects = require('objects')
 local queue = require('queue')
 local records = require('records')
 local specs = require('specs')
+local util = require('util')
 
 local M = {}
 
@@ -41,6 +44,16 @@ function M.check_source(db, spec, key, record, id)
       return ref.name .. ' was switched off'
     end
   end
+end
+
+-- The reply for a run that may not touch `namespace`, or with '' anything at all. Otherwise nil.
+function M.check_namespace(db, spec, key, record, namespace)
+  local own = util.namespace_of(key)
+  local may_release = record.namespace_left and not namespaces.is_off(db, spec, own)
+  if not (may_release or namespaces.has(db, spec, own)) then return {'left'} end
+  if namespace == own or namespaces.has(db, spec, namespace) then return nil end
+  queue.wake(db, spec, key, {what = 'namespaces changed'})
+  return {'outside', namespace}
 end
 
 return M

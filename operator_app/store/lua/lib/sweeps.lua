@@ -5,7 +5,9 @@
 --   only_missing: skip the primaries that are in the cache
 --   except: skip the members of this other index
 --   after: how far it has got      again: start over at the end
+-- A cause's `unwatched` is the namespace of its change, if some controller does not watch that. Those are skipped.
 local keys = require('keys')
+local namespaces = require('namespaces')
 local objects = require('objects')
 local queue = require('queue')
 local specs = require('specs')
@@ -29,6 +31,7 @@ local function advance(db, sweep, members, change_id)
     if not controller then controller, key = string.match(member, '%z(%Z*)%z(%Z*)$') end
     local spec = specs.serving(db, controller, key)
     if spec and (not sweep.source or specs.enabled_ref(db, spec, sweep.source))
+        and namespaces.has(db, spec, sweep.cause.unwatched or '')
         and not (sweep.except and redis.call('ZSCORE', sweep.except, key))
         and not (sweep.only_missing and objects.primary_head(db, spec, key)) then
       queue.wake(db, spec, key, sweep.cause, change_id)
@@ -42,7 +45,8 @@ end
 local function id_of(sweep)
   local cause = sweep.cause
   local purpose = sweep.only_missing and 'missing' or cause.urgent and 'urgent' or cause.retime and 'retime' or ''
-  return table.concat({sweep.index, sweep.prefix, sweep.controller or '', sweep.except or '', purpose}, '\0')
+  local filters = (sweep.controller or '') .. '\0' .. (sweep.except or '') .. '\0' .. (cause.unwatched or '')
+  return table.concat({sweep.index, sweep.prefix, filters, purpose}, '\0')
 end
 
 -- Wakes the first few at once, if the script can still afford it. The rest is stored in the same step, so no wake-up
@@ -61,6 +65,7 @@ function M.start(db, sweep, change_id)
   elseif is_affordable then
     advance(db, sweep, members, change_id)
   end
+  db.wakes = db.wakes + 1
   redis.call('HSET', keys.sweeps(db), id, cjson.encode(sweep))
 end
 
