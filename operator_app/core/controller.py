@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 from operator_app.core.errors import ConfigurationError, declaring
 from operator_app.core.kind import Kind, OnDemand
 from operator_app.core.releases import Prune, Rollout
-from operator_app.core.selectors import SelectorLike, parse_selector
+from operator_app.core.selectors import Selector, SelectorLike, parse_selector
 from operator_app.core.sources import External
 from operator_app.core.values import Manifest, check_function, check_name, seconds
 
@@ -82,10 +82,6 @@ class Controller:
                 raise ValueError("its own kind cannot have only=, since a run needs its whole primary; remove that.")
             if not isinstance(rate_limit, LeakyBucket):
                 raise ValueError(f"rate_limit must be a LeakyBucket, not {rate_limit!r}.")
-            if isinstance(namespaces, list | tuple | set):
-                raise ValueError(
-                    "namespaces must be a label selector such as 'team=a'; to list names, set OPERATOR_NAMESPACES."
-                )
             if status not in (None, True, False):
                 raise ValueError(f"status must be True, False or None, not {status!r}.")
             if not isinstance(prune, Prune):
@@ -94,9 +90,7 @@ class Controller:
                 raise ValueError(f"rollout must be a Rollout or None, not {rollout!r}.")
             if not isinstance(plannable, bool):
                 raise ValueError(f"plannable must be True or False, not {plannable!r}.")
-            self.namespaces = parse_selector(namespaces)
-            if namespaces is not None and not self.namespaces:
-                raise ValueError("namespaces is an empty selector; write one such as 'team=a', or None for all.")
+            self.namespaces = _namespace_selector(namespaces)
             self.resync = None if resync is None else seconds(resync, "resync")
             self.timeout = seconds(timeout, "timeout")
             self._dependencies = _dependencies(kind, owns, uses)
@@ -140,6 +134,17 @@ def dependencies(controller: Controller) -> tuple[Dependency, ...]:
 
 def handler(controller: Controller, role: str) -> Handler | None:
     return controller._handlers.get(role)
+
+
+def _namespace_selector(written: Any) -> Selector:
+    if isinstance(written, list | tuple | set):
+        raise ValueError(
+            "namespaces must be a label selector such as 'team=a'; to list names, set OPERATOR_NAMESPACES."
+        )
+    selector = parse_selector(written)
+    if written is not None and not selector:
+        raise ValueError("namespaces is an empty selector; write one such as 'team=a', or None for all.")
+    return selector
 
 
 def _dependencies(primary: Kind, owns: Any, uses: Any) -> tuple[Dependency, ...]:

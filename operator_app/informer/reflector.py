@@ -114,6 +114,9 @@ class Reflector:
         self._scheduler.stop(self._task)
 
     def stalled(self) -> bool:
+        # While the API server does not answer, hundreds of scopes may be in line to ask it.
+        if self._scheduler.is_waiting_for_thread(self._task):
+            self._progressed = time.monotonic()
         return time.monotonic() - self._progressed > 2 * STALLED_AFTER
 
     def _work(self) -> Steps[None]:
@@ -299,7 +302,7 @@ class Reflector:
         batching = Batching()
         try:
             self._mark_synced(target)
-            while (events := watch.read()) or not watch.ended:
+            while (events := watch.read()) or not (watch.ended or watch.closed):
                 if events:
                     self._ingest(events)
                     self._progressed = time.monotonic()

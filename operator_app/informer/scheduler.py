@@ -41,6 +41,7 @@ class Scheduler:
     def __init__(self, name: str) -> None:
         self.group = WatchGroup()
         self._name = name
+        self._closed = False
         self._inbox: deque[Callable[[], None]] = deque()  # What other threads have left for the scheduler's.
         self._has_mail = threading.Event()
         self._tasks: set[Task] = set()
@@ -48,7 +49,7 @@ class Scheduler:
         self._order = itertools.count()  # Of timers that are due together.
         self._watching: dict[Watch, Task] = {}
         self._watch_of: dict[Task, Watch] = {}  # The last one that each has waited for.
-        self._calls: deque[tuple[Task, Callable[[], Any]]] = deque()
+        self._calls: dict[Task, Callable[[], Any]] = {}  # Those that wait for a thread, in order.
         self._calls_under_way = 0
         threading.Thread(target=self._work, name=f"watch-{name}", daemon=True).start()
 
@@ -59,9 +60,12 @@ class Scheduler:
         """A function that the task is waiting for runs to its end."""
         self._post(partial(self._end, task))
 
+    def is_waiting_for_thread(self, task: Task) -> bool:
+        return task in self._calls
+
     def close(self) -> None:
-        self.group.close()
-        self._has_mail.set()
+        self._closed = True
+        self._post(lambda: None)
 
     def _post(self, action: Callable[[], None]) -> None:
         self._inbox.append(action)
@@ -69,7 +73,7 @@ class Scheduler:
         self.group.interrupt()
 
     def _work(self) -> None:
-        while not self.group.closed:
+        while not self._closed:
             self._has_mail.clear()
             for _ in range(len(self._inbox)):
                 self._inbox.popleft()()
@@ -78,15 +82,22 @@ class Scheduler:
                 self._resume(heapq.heappop(self._timers)[2])
             self._start_calls()
             self._wait(max(0.0, self._timers[0][0] - time.monotonic()) if self._timers else None)
+        self.group.close()
 
     def _wait(self, timeout: float | None) -> None:
         # Leaving the sockets alone while every task pauses lets a busy watch's events arrive in batches.
         if not self._watching:
             self._has_mail.wait(timeout)
             return
-        for watch in self.group.wait(timeout):
+        try:
+            ready, failure = self.group.wait(timeout), None
+        except Exception as error:  # It may have come from any of the watches, so all start again.
+            broken, self.group = self.group, WatchGroup()
+            broken.close()
+            ready, failure = [*self._watching], error
+        for watch in ready:
             if task := self._watching.pop(watch, None):
-                self._resume(task)
+                self._resume(task, None, failure)
 
     def _begin(self, task: Task) -> None:
         self._tasks.add(task)
@@ -94,12 +105,13 @@ class Scheduler:
 
     def _end(self, task: Task) -> None:
         self._tasks.discard(task)
+        self._calls.pop(task, None)
         if watch := self._watch_of.pop(task, None):
             self._watching.pop(watch, None)
         task.close()
 
     def _resume(self, task: Task, result: Any = None, error: Exception | None = None) -> None:
-        if task not in self._tasks or self.group.closed:
+        if task not in self._tasks or self._closed:
             return
         try:
             awaited = task.throw(error) if error else task.send(result)
@@ -111,16 +123,17 @@ class Scheduler:
         if isinstance(awaited, Watch):
             self._watching[awaited], self._watch_of[task] = task, awaited
         elif callable(awaited):
-            self._calls.append((task, awaited))
+            self._calls[task] = awaited
         else:
             heapq.heappush(self._timers, (time.monotonic() + awaited, next(self._order), task))
 
     def _start_calls(self) -> None:
         while self._calls and self._calls_under_way < MAX_CALLS:
-            task, function = self._calls.popleft()
-            if task in self._tasks:
-                self._calls_under_way += 1
-                threading.Thread(target=self._call, args=(task, function), name=self._name, daemon=True).start()
+            task = next(iter(self._calls))
+            self._calls_under_way += 1
+            threading.Thread(
+                target=self._call, args=(task, self._calls.pop(task)), name=self._name, daemon=True
+            ).start()
 
     def _call(self, task: Task, function: Callable[[], Any]) -> None:
         try:
