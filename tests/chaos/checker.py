@@ -43,7 +43,7 @@ def read_runs(rig):
             runs[line["token"]].ended, runs[line["token"]].parked = line["time"], line["parked"]
         elif line["what"] == "held":
             runs[line["token"]].proofs.append(line["asked"])
-        else:
+        elif line["what"] == "saw":
             runs[line["token"]].saw = line
     return sorted(runs.values(), key=lambda run: run.claimed)
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import redis
 
+from operator_app import ApiError
 from operator_app.store.membership import LEASES
 from operator_app.store.runs import LEASE
 from tests.support.rig import until
@@ -227,3 +228,21 @@ def break_database(stage, roll):
         database.execute("ALTER TABLE operator_app_installation RENAME TO away")
         time.sleep(roll.uniform(1, 4))
         database.execute("ALTER TABLE away RENAME TO operator_app_installation")
+
+
+@fault("namespaces")
+def flap_namespaces(stage, roll):
+    """Faster than a namespace can sync, or be released."""
+    tenants = stage.world.tenants
+    for _ in range(20):
+        with suppress(ApiError):
+            tenants.label(roll.choice(tenants.names), roll.random() < 0.5)
+        time.sleep(roll.uniform(0, 0.3))
+
+
+@fault("namespaces")
+def switch_namespaces(stage, roll):
+    tenants = stage.world.tenants
+    for _ in range(6):
+        tenants.switch(roll.choice(tenants.names), roll.choice([True, False, None]))
+        time.sleep(roll.uniform(0, 1))

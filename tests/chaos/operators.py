@@ -5,7 +5,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from operator_app import Controller, LeakyBucket, Prune, Rollout
+from operator_app import Controller, Kind, LeakyBucket, Prune, Rollout
 from operator_app.core.errors import Parked
 from operator_app.store import scripts
 from tests.chaos.world import BURST, PER_SECOND
@@ -78,3 +78,20 @@ def reconcile(widget, ctx):
 def cleanup(widget, ctx):
     with recorded(widget, ctx) as prove_lease:
         prove_lease()
+
+
+# No hold, so that nothing hides a prune by mistake.
+guests = Controller(
+    "guests", Kind("v1", "ConfigMap", selector="guest"), namespaces="tenant", owns=[ConfigMap], prune=Prune(0)
+)
+
+
+@guests.reconcile
+def host(guest, ctx):
+    time.sleep(0.05)
+    ctx.apply(config_map(f"child-{guest['metadata']['uid']}", guest["data"]))
+
+
+@guests.cleanup
+def see_off(guest, ctx):
+    note(ctx, "guest cleanup", uid=guest["metadata"]["uid"])

@@ -71,7 +71,7 @@ class Releases:
         """None while Redis cannot tell."""
         with suppress(StoreError):
             for election in rollouts.elections(self._rig.store):
-                if self._rig.overview().is_open:
+                if election.controller == "widgets" and self._rig.overview().is_open:
                     return election.progress.state if election.progress.revision == revision else "not started"
         return None
 

@@ -63,7 +63,7 @@ class Stage:
         self._started, self._read_up_to = [], 0
         rig.env |= {
             "OPERATOR_MODULES": "tests.chaos.operators",
-            "OPERATOR_NAMESPACES": f"{rig.namespace},{self.world.far}",
+            "OPERATOR_NAMESPACES": ",".join([rig.namespace, self.world.far, *self.world.tenants.names]),
             "OPERATOR_REVISION": FIRST,
             "OPERATOR_PAGE_SIZE": "10",
             "OPERATOR_API_QPS": "100",
@@ -103,6 +103,7 @@ class Stage:
             *checker.wrong_deletes(runs, writes, self.world),
             *checker.deleted_while_held(runs, writes, self.releases.approved_at),
             *checker.shared_primaries(runs, self.releases.overlaps),
+            *self.world.tenants.violations(),
         ]
         return Verdict(violations, self._faults, len(runs), self.world.actions.total())
 
@@ -145,7 +146,10 @@ class Stage:
         """Let everything converge, then delete it all."""
         if self.releases.revision.startswith("bad"):
             self.releases.release("good", "promote")
+        self.world.tenants.settle()
         self._eventually(self._unconverged_after_approving)
+        self._eventually(self.world.tenants.unconverged)
+        self._violations += self.world.tenants.missed_cleanups()
         self.world.count_generated_children()
         for widget in self.rig.list(Widget):
             with suppress(ApiError):

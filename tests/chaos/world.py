@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import contextmanager, suppress
 
 from operator_app import ApiError
+from tests.chaos.tenants import Tenants
 from tests.support.journal import ConfigMap, Widget, config_map
 from tests.support.rig import until
 
@@ -26,6 +27,7 @@ class World:
         self.deletions = []  # (time, name) of each primary whose deletion was asked for.
         self.doubles = set()  # The primaries that were seen with two generated children.
         self.actions = Counter()
+        self.tenants = Tenants(rig)
         self._random = random.Random(seed)
         self._clock_lock = threading.Lock()
         rig.create_namespace(self.far)
@@ -73,6 +75,8 @@ class World:
             with suppress(ApiError):  # The object is absent or present, or the server is down.
                 action(self._random.choice(NAMES))
                 self.actions[action.__name__.strip("_")] += 1
+            with suppress(ApiError):
+                self.tenants.act(self._random)
 
     def _spec(self):
         roll = self._random
