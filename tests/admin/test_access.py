@@ -18,6 +18,7 @@ from tests.support.web import Web
 PAGES = [
     "overview/",
     "overview/widgets/",
+    "overview/widgets/namespaces/",
     "source/",
     "source/widgets/notices/",
     "source/widgets/ConfigMap/entry/?key={namespace}/plain",
@@ -31,6 +32,11 @@ FORMS = {
     "switch_on": {"target": "widgets/notices"},
     "hold_writes": {"target": "widgets/Secret"},
     "allow_writes": {"target": "widgets/Secret"},
+    "exclude_namespace": {"target": "widgets", "namespace": "elsewhere"},
+    "add_namespace": {"target": "widgets", "namespace": "elsewhere"},
+    "namespace_off": {"target": "widgets/elsewhere"},
+    "keep_namespace": {"target": "widgets/elsewhere"},
+    "reset_namespace": {"target": "widgets/elsewhere"},
     "relist": {"target": "widgets/prices"},
     "pause": {"target": "widgets/{namespace}/plain"},
     "resume": {"target": "widgets/{namespace}/plain"},
@@ -39,9 +45,11 @@ FORMS = {
     "reset_rate_limit": {"target": "widgets"},
     "push": {"target": "notices", "key": "pushed", "value": "1"},
 }
-# The console's operator holds no prune and has no rollout, so these change nothing even when they are allowed.
+AUDITED_AS = {"exclude_namespace": "namespace_off", "keep_namespace": "add_namespace"}
+# The console's operator holds no prune, has no rollout and releases no namespace, so these change nothing.
 IDLE_FORMS = {
     "retry": {"target": "widgets"},
+    "forget_namespace": {"target": "widgets/never-watched"},
     "approve": {"target": "widgets/0123456789abcdef"},
     "approve_all": {"target": "widgets", "up_to": "0"},
     "promote": {"target": "widgets", "revision": "next"},
@@ -123,7 +131,7 @@ def test_each_action_needs_its_permission_and_a_csrf_token(console):
         user = "pusher" if form["action"] == "push" else "operator"
         assert console.post("source/", user, **form, reason="allowed").status_code == 302
     assert console.audit(limit=1000)[len(before) :] == [
-        ("operator", name, "allowed") for name in FORMS if name != "push"
+        ("operator", AUDITED_AS.get(name, name), "allowed") for name in FORMS if name != "push"
     ]
     assert pushed(console) == [{"key": "pushed"}]
     console.get("source/")  # Uses up the messages.

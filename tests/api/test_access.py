@@ -17,6 +17,7 @@ from tests.support.web import USERS
 READERS, CHANGERS, PUSHERS = {"viewer", "operator", "admin"}, {"operator", "admin"}, {"pusher", "admin"}
 SOURCE = "controllers/<controller>/sources/<source>/"
 OBJECT = "controllers/<controller>/objects/<namespace>/<name>/"
+NAMESPACE = "controllers/<controller>/namespaces/<namespace>/"
 READS = [
     "/metrics",
     "schema/",
@@ -30,6 +31,8 @@ READS = [
     "controllers/<controller>/pauses/",
     "controllers/<controller>/held-prunes/",
     "controllers/<controller>/rollout/",
+    "controllers/<controller>/namespaces/",
+    NAMESPACE,
     SOURCE,
     f"{SOURCE}cache/",
     f"{SOURCE}cache/entry/?key=apple",
@@ -39,6 +42,8 @@ ROUTES = [
     *(("GET", route, None, READERS) for route in READS),
     ("PATCH", "controllers/<controller>/", {"rate_limit": None}, CHANGERS),
     ("PATCH", SOURCE, {"enabled": True}, CHANGERS),
+    ("PATCH", NAMESPACE, {"enabled": None}, CHANGERS),
+    ("POST", f"{NAMESPACE}forget/", None, CHANGERS),
     ("POST", "controllers/<controller>/retry/", None, CHANGERS),
     ("POST", f"{SOURCE}relist/", None, CHANGERS),
     *(("POST", f"{OBJECT}{action}/", None, CHANGERS) for action in ("reconcile", "pause", "resume")),
@@ -93,7 +98,8 @@ def test_each_route_serves_only_those_with_its_permission(web, rig, names, metho
         refusal = web.request(method, path, body, user=user)
         assert (refusal.status_code, "needs the permission operator_app." in refusal.text) == (403, True), user
     assert execute(rig, decided) == before
-    accepted = (409,) if route.endswith(("promote/", "abort/")) else (200, 202)  # No rollout is under way.
+    # No rollout is under way, and no namespace is leaving.
+    accepted = (409,) if route.endswith(("promote/", "abort/", "forget/")) else (200, 202)
     for user in allowed:
         assert web.request(method, path, body, user=user).status_code in accepted, user
 
@@ -213,7 +219,8 @@ def test_the_schema_keeps_the_names_and_argument_order_that_generated_clients_us
         "Status Controllers Controller Sources Source Cache CacheEntry Objects Object Pauses Audit Heldprunes Rollout"
     )
     changes = "patchController patchSource postRelist postReconcile postPause postResume postInbound"
-    changes += " postApprove postPromote postAbort postRetry"
+    changes += " postApprove postPromote postAbort postRetry patchNamespace postForget"
+    reads += " Namespaces Namespace"
 
     assert set(operations) == {*(f"get{name}" for name in reads.split()), *changes.split()}
     assert [one["name"] for one in operations["getObject"]["parameters"]] == ["controller", "namespace", "name"]

@@ -80,7 +80,7 @@ def test_without_redis_reads_say_why_and_decisions_are_kept_for_its_return(web, 
     web.push("flags", "beta", "pushed in the dark")
     redis_server.start()
     informer = rig.informer()
-    assert "no worker of revision" in web.reaches("widgets", "flagged", "queued")["why"]
+    until(lambda: "no worker of revision" in web.reaches("widgets", "flagged", "queued")["why"])
     rig.worker()
     rig.becomes_ready("flagged")
     assert {(note["name"], note["flag"]) for note in rig.notes()} == {("flagged", "pushed in the dark")}

@@ -1,4 +1,4 @@
-"""`Kind(fields=...)` and `Kind(only=...)` as declarations, and what they make of an object."""
+"""The declarations that narrow what is watched, and what they make of an object."""
 
 import pytest
 
@@ -25,6 +25,9 @@ WRONG = {
     "never cached": lambda: Kind("v1", "Pod", only=["metadata.managedFields"]),
     "in owns cannot have fields=": lambda: Controller("a", Site, owns=[Kind("v1", "Pod", fields="a=b")]),
     "in owns cannot have only=": lambda: Controller("a", Site, owns=[Kind("v1", "Pod", only=[])]),
+    "to list names, set OPERATOR_NAMESPACES": lambda: Controller("a", Site, namespaces=["a", "b"]),
+    "namespaces is an empty selector": lambda: Controller("a", Site, namespaces=""),
+    "'team a' in the selector": lambda: Controller("a", Site, namespaces="team a"),
     "its own kind cannot have only=": lambda: Controller("a", Kind("v1", "Pod", only=["spec"])),
 }
 

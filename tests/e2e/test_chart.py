@@ -257,6 +257,13 @@ def test_an_upgrade_that_names_namespaces_confines_the_operator(release):
     assert may(release, "operator", "list", "webpages", "--namespace=default")
 
 
+def test_the_role_for_selected_namespaces_is_bound_nowhere():
+    rules = [{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list"]}]
+    made = rendered(f"--set-json=rbac.namespaceRules={json.dumps(rules)}")
+    assert made["ClusterRole", "ops:pages:namespace"]["rules"] == rules
+    assert not [name for kind, name in made if kind.endswith("Binding")]
+
+
 @pytest.mark.parametrize("options", [(), EVERYTHING])
 def test_helm_lint_passes(options):
     call(find("helm"), "lint", "--strict", CHART, *options)

@@ -87,6 +87,19 @@ def test_with_namespaces_only_cluster_scoped_kinds_get_a_cluster_role(printed):
     assert manifests[1]["subjects"] == [{"kind": "ServiceAccount", "namespace": "ops", "name": "runner"}]
 
 
+def test_a_controller_that_selects_namespaces_gets_a_role_to_bind_in_each_and_little_else(printed):
+    command = "rbac --offline --read-only --name sites --service-account ops:runner"
+    cluster_wide, binding, to_bind = printed(command, Controller("sites", Site, namespaces="a", uses=[ConfigMap]))
+    assert verbs(cluster_wide) == {"namespaces": READ} and binding["roleRef"]["name"] == "sites"
+    assert (to_bind["kind"], to_bind["metadata"]) == ("ClusterRole", {"name": "sites:namespace"})
+    assert verbs(to_bind).keys() == {"sites", "sites/status", "configmaps", "events"}
+
+    finalizing = Controller("parents", Site, namespaces="a", owns=[ConfigMap])
+    assert verbs(printed(command, finalizing)[0]) == {"namespaces": READ, "sites": [*READ, "patch"]}
+    (values,) = printed("rbac --offline --format values", finalizing)
+    assert values["rbac"]["rules"] == [] and "configmaps" in verbs({"rules": values["rbac"]["namespaceRules"]})
+
+
 def test_a_guessed_plural_is_owned_up_to(printed):
     warnings = io.StringIO()
     kinds = [Kind("example.com/v1", "Proxy"), Kind("example.com/v1", "Mouse", plural="mice")]

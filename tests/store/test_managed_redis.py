@@ -44,7 +44,8 @@ def informer_of(url):
 def commands_of_scripts():
     texts = (script(file.stem).text for file in LUA.glob("*.lua"))
     calls = (call for text in texts for call in re.findall(r"redis\.p?call\(([^,)]*)", text))
-    return {name.lower() for call in calls for name in re.findall(r"'([A-Za-z]+)'", call)}
+    names = {name.lower() for call in calls for name in re.findall(r"'([A-Z]+)'", call)}
+    return {"memory|usage" if name == "memory" else name for name in names}
 
 
 @pytest.fixture

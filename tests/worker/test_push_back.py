@@ -12,8 +12,9 @@ def test_no_run_fails_under_real_priority_and_fairness_limits(rig):
     rig.sandbox.write_kubeconfig(rig.directory / "kubeconfig", token=limited_token(rig), server=rig.proxy.url)
     names = [f"w{index}" for index in range(40)]
     in_parallel(lambda name: rig.widget(name, latch="together"), names)
-    rig.start(MIRROR, concurrency=len(names))
-    web = Web(rig)
+    rig.define(MIRROR)
+    web = Web(rig)  # First, since 40 runs that poll their latch beside it can starve each other of their leases.
+    rig.start(concurrency=len(names))
     until(lambda: len(rig.notes()) == len(names))
     # The requests wait in the proxy, so that they reach the server all at once.
     with rig.proxy.hold(lambda request: request.method != "GET") as held:
