@@ -11,8 +11,9 @@ from benchmarks.contenders import Bare, Kopf, Ours, OursAsInChart
 from benchmarks.planning import planning
 from benchmarks.redis_costs import redis_costs
 from benchmarks.shapes import shapes
+from benchmarks.tenants import tenants
 
-PARTS = ("converge", "ours", "kopf", "scaling", "idle", "plan", "shapes", "redis")
+PARTS = ("converge", "ours", "kopf", "scaling", "idle", "plan", "shapes", "tenants", "redis")
 
 
 def main() -> None:
@@ -35,6 +36,7 @@ def main() -> None:
         "scaling": [partial(measures.scaling, samples)] * options.repeats,
         "idle": [partial(measures.idle_runs, samples, options.repeats)],
         "shapes": [partial(shapes, samples)] * options.repeats,
+        "tenants": [partial(tenants, samples)] * options.repeats,
         "redis": [partial(redis_costs, samples)] * options.repeats,
         "plan": [partial(planning, samples, options.repeats)],
     }

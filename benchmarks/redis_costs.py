@@ -15,8 +15,10 @@ from operator_app import Polling
 from operator_app.sandbox import RedisServer
 from operator_app.store import membership, runs
 from operator_app.store.decisions import request_run
+from operator_app.store.entries import pack
 from tests.store.staging import CONTROLLER, Stage, change, fill, finish, lister, stored
 from tests.support.journal import ConfigMap
+from tests.support.pods import running_pod
 
 # None of them matches EVENT_LABELS.
 SELECTORS = (
@@ -29,7 +31,7 @@ EVENT_LABELS = {"app": "web", "size": "5", "tier": "db"}
 def redis_costs(samples: Samples) -> None:
     # Nothing here sends heartbeats.
     runs.LEASE = membership.LEASES["informer"] = membership.LEASES["worker"] = 3600
-    for measure in (_large_poll, _edit_of_a_reader, _unmatched_event, _many_readers):
+    for measure in (_large_poll, _edit_of_a_reader, _unmatched_event, _many_readers, _pods_for_their_labels):
         measure(samples)
 
 
@@ -117,3 +119,11 @@ def _many_readers(samples: Samples) -> None:
         if len(stage.run_all()) != len(selectors):
             raise RuntimeError("Not every reader was woken.")
         samples["many readers slowest"].append(slowest())
+
+
+def _pods_for_their_labels(samples: Samples) -> None:
+    for name, only in (("whole", ()), ("labels", ("metadata.labels",))):
+        with _stage([]) as stage:
+            before = stage.store.redis.info("memory")["used_memory"]
+            stage.writer.ingest([(pack(running_pod(number), only), False) for number in range(10_000)], "2000000")
+            samples[f"pods {name}"].append((stage.store.redis.info("memory")["used_memory"] - before) / 2**20)
