@@ -44,6 +44,14 @@ local function add_queues(entry, lane, scope)
   end
 end
 
+local function add_blockers(entry, spec)
+  local unsynced, common = gate.unsynced_namespaces(db, spec), nil
+  for _, scope in ipairs(entry.namespaces.watched) do
+    if not unsynced[scope] then common = common or gate.blockers(db, spec, scope) end
+    entry.blockers[scope] = unsynced[scope] and gate.blockers(db, spec, scope) or common
+  end
+end
+
 -- `off` and `synced` are sets.
 local function describe_controller(spec)
   local entry = {
@@ -60,7 +68,7 @@ local function describe_controller(spec)
   end
   entry.namespaces, entry.leaving = namespaces.describe(db, spec), leaving.all(db, spec.name)
   entry.blockers[''] = gate.blockers(db, spec, '')
-  for _, scope in ipairs(entry.namespaces.watched or {}) do entry.blockers[scope] = gate.blockers(db, spec, scope) end
+  if entry.namespaces.watched then add_blockers(entry, spec) end
   for _, pair in ipairs(lanes) do
     local lane, scope = util.split(pair)
     if lane == spec.name or lane == spec.name .. '+' then add_queues(entry, lane, scope) end

@@ -1,4 +1,5 @@
 -- Whether a controller may run now (G1, G8, G9). Claims and the console both ask here, so they cannot disagree.
+local keys = require('keys')
 local namespaces = require('namespaces')
 local sources = require('sources')
 local specs = require('specs')
@@ -21,6 +22,19 @@ function M.blockers(db, spec, scope)
     end
   end
   return names
+end
+
+-- The set of a limited spec's namespaces that have a blocker of their own. All others have the same blockers.
+function M.unsynced_namespaces(db, spec)
+  local found = {}
+  for _, ref in ipairs(spec.sources) do
+    if ref.gated and not specs.is_off(db, spec, ref) and sources.get(db, ref.id).by_namespace then
+      for _, scope in ipairs(redis.call('SDIFF', namespaces.set_of(db, spec), keys.synced(db, ref.id))) do
+        found[scope] = true
+      end
+    end
+  end
+  return found
 end
 
 function M.admits(db, spec, scope, queue)

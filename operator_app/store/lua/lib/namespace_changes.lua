@@ -13,6 +13,8 @@ local util = require('util')
 
 local M = {}
 
+local MAX_NOTED = 100
+
 -- The sets of the namespaces that people have added, and of those that they have switched off.
 local function switches_of(db, controller)
   local added, off = {}, {}
@@ -146,10 +148,14 @@ end
 
 -- From then on, whoever reads across namespaces waits for that one, whatever keeps it from syncing.
 function M.note_synced(db, spec)
-  for _, namespace in ipairs(namespaces.never_synced(db, spec.name)) do
-    if namespaces.has(db, spec, namespace) and #gate.blockers(db, spec, namespace) == 0
+  local new, room = namespaces.never_synced(db, spec.name), MAX_NOTED
+  local unsynced = new[1] and gate.unsynced_namespaces(db, spec)
+  for _, namespace in ipairs(new) do
+    if not unsynced[namespace] and namespaces.has(db, spec, namespace)
         and not namespaces.is_unsaved(db, spec, namespace) then
+      if room == 0 or #gate.blockers(db, spec, namespace) > 0 then return end
       namespaces.remember(db, spec.name, namespace, namespaces.SYNCED)
+      room = room - 1
     end
   end
 end
