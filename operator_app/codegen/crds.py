@@ -1,6 +1,6 @@
 """CustomResourceDefinitions for the kinds that have a `spec` model."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from operator_app.codegen.naming import presumed_resource
 from operator_app.core.controller import Controller, dependencies
@@ -11,6 +11,7 @@ from operator_app.kube.resource import is_builtin_group
 from operator_app.manager import writes_status
 
 MAX_SUMMARY_LENGTH = 1500  # The summary repeats the description of the spec, beyond the size allowed for that.
+MAX_SELECTABLE_FIELDS = 8
 
 
 def crds_for(
@@ -22,7 +23,7 @@ def crds_for(
     """
     with_status = {controller.kind.name for controller in controllers if writes_status(controller)}
     return [
-        crd_for(kind, gets_status=kind.name in with_status, tell=tell)
+        crd_for(kind, gets_status=kind.name in with_status, selected=_selected_fields(kind, controllers), tell=tell)
         for kind in typed_kinds(controllers)
         if not only or kind.kind in only or kind.name in only
     ]
@@ -30,8 +31,8 @@ def crds_for(
 
 def typed_kinds(controllers: Iterable[Controller]) -> list[Kind]:
     kinds: dict[str, Kind] = {}
-    for kind in (dependency.target for controller in controllers for dependency in dependencies(controller)):
-        if isinstance(kind, Kind) and kind.spec and not is_builtin_group(kind.group):
+    for kind in _declared_kinds(controllers):
+        if kind.spec and not is_builtin_group(kind.group):
             first = kinds.setdefault(kind.name, kind)
             if (first.spec, presumed_resource(first)) != (kind.spec, presumed_resource(kind)):
                 raise ConfigurationError(
@@ -41,7 +42,10 @@ def typed_kinds(controllers: Iterable[Controller]) -> list[Kind]:
     return [kinds[name] for name in sorted(kinds)]
 
 
-def crd_for(kind: Kind, *, gets_status: bool = True, tell: Callable[[str], None] | None = None) -> Manifest:
+def crd_for(
+    kind: Kind, *, gets_status: bool = True, selected: Sequence[str] = (), tell: Callable[[str], None] | None = None
+) -> Manifest:
+    """`selected` are the fields that field selectors name."""
     # Here, because they load pydantic.
     from operator_app.codegen.defaults import FREE_FORM
     from operator_app.codegen.schemas import structural_schema
@@ -69,7 +73,7 @@ def crd_for(kind: Kind, *, gets_status: bool = True, tell: Callable[[str], None]
     names: Manifest = {"kind": kind.kind, "plural": resource.plural, "singular": kind.kind.lower()}
     if kind.short_names:
         names["shortNames"] = list(kind.short_names)
-    version = {
+    version: Manifest = {
         "name": kind.api_version.partition("/")[2],
         "served": True,
         "storage": True,
@@ -81,6 +85,9 @@ def crd_for(kind: Kind, *, gets_status: bool = True, tell: Callable[[str], None]
         ],
         "schema": {"openAPIV3Schema": schema},
     }
+    if selected:
+        with declaring(f"The CRD of {kind.kind}"):
+            version["selectableFields"] = _selectable_fields(schema, selected)
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -92,3 +99,31 @@ def crd_for(kind: Kind, *, gets_status: bool = True, tell: Callable[[str], None]
             "versions": [version],
         },
     }
+
+
+def _declared_kinds(controllers: Iterable[Controller]) -> list[Kind]:
+    targets = (dependency.target for controller in controllers for dependency in dependencies(controller))
+    return [target for target in targets if isinstance(target, Kind)]
+
+
+def _selected_fields(kind: Kind, controllers: Iterable[Controller]) -> list[str]:
+    """Every kind can be selected by its name and namespace."""
+    named = {term.field for one in _declared_kinds(controllers) if one.name == kind.name for term in one.fields.terms}
+    return sorted(named - {"metadata.name", "metadata.namespace"})
+
+
+def _selectable_fields(schema: Manifest, fields: Sequence[str]) -> list[Manifest]:
+    if len(fields) > MAX_SELECTABLE_FIELDS:
+        raise ValueError(
+            f"its field selectors name {len(fields)} fields, and Kubernetes allows {MAX_SELECTABLE_FIELDS}."
+        )
+    for field in fields:
+        node = schema
+        for name in field.split("."):
+            node = node.get("properties", {}).get(name, {})
+        if node.get("type") not in ("string", "integer", "boolean"):
+            raise ValueError(
+                f"{field} in fields= is not a string, an integer or a boolean in its model, so Kubernetes cannot "
+                "select by it; correct it, or select by a label."
+            )
+    return [{"jsonPath": f".{field}"} for field in fields]

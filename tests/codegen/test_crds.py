@@ -238,12 +238,30 @@ class Menu(BaseModel):
         ([Kind("example.com/v1", "A", spec=Menu)], r"spec.entries\[\] makes Menu contain itself"),
         ([Kind("example.com/v1", "A", spec=create_model("Hook", call=(Callable, ...)))], "Hook has no JSON schema"),
         ([Kind("shops/v1", "A", spec=Limits)], "its group needs a dot"),
+        ([Kind("example.com/v1", "A", spec=Limits, fields="spec.burst=1")], "spec.burst in fields= is not a string"),
+        ([Kind("example.com/v1", "A", spec=Limits, fields="status.a=1")], "status.a in fields= is not a string"),
+        ([Kind("example.com/v1", "A", spec=Limits, fields=dict.fromkeys("abcdefghi", 1))], "Kubernetes allows 8"),
         ([Kind(f"example.com/{version}", "A", spec=Limits) for version in ("v1", "v2")], "can have only one CRD"),
     ],
 )
 def test_what_a_crd_cannot_express_is_refused_by_name(no_declarations, kinds, cause):
     with pytest.raises(ConfigurationError, match=cause):
         crds_for([Controller(f"c{index}", kind) for index, kind in enumerate(kinds)])
+
+
+def test_the_fields_that_any_controller_selects_by_are_selectable(no_declarations, rig):
+    model = create_model("Spec", tier=(Tier, Tier.FREE), replicas=(int, 1), open=(bool | None, None))
+    typed = Kind(f"{rig.group}/v1", "Stall", spec=model, fields="spec.tier=paid,metadata.name!=x")
+    untyped = Kind(typed.api_version, "Stall", fields={"spec.replicas": 1, "spec.open": True})
+    (crd,) = rig.install(*crds_for([Controller("a", typed), Controller("b", untyped)]))
+    assert len(crd["spec"]["versions"][0]["selectableFields"]) == 3
+    for name, spec in {"paid": {"tier": "paid"}, "open": {"open": True}}.items():
+        rig.create({"apiVersion": typed.api_version, "kind": "Stall", "metadata": {"name": name}, "spec": spec})
+    for kind, name in ((typed, "paid"), (untyped, "open")):
+        page = rig.kube.list_page(
+            rig.resource(kind.api_version, "Stall"), rig.namespace, "", fields=str(kind.fields), limit=0
+        )
+        assert page.items == [rig.get(kind, name)] == [obj for obj in rig.list(kind) if kind.fields.matches(obj)]
 
 
 def test_only_custom_kinds_with_a_model_get_a_crd_and_each_gets_one(no_declarations):
