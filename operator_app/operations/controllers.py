@@ -167,4 +167,6 @@ def _verdict(
             (warnings if state == "disabled" else bad).append(f"{subject} {predicate}")
     if bad or warnings:
         return "error" if bad else "warning", f"Its gate is open. To look at: {', '.join(bad + warnings)}."
+    if spec.namespace_source and (live := snapshot.live(spec.name)) and not live.namespaces.watched:
+        return "ok", f"Its gate is open, but no namespace matches '{spec.namespace_selector}'."
     return "ok", "Its gate is open."

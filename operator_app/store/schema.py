@@ -129,7 +129,7 @@ NAMESPACE_SWITCHES = Key("namespace_switches", "hash", "`decide`", "the decision
 NAMESPACES = Key("namespaces:{lane}", "set", _RESCOPING, "the spec", "The namespaces of a spec that does not have all.")
 NAMESPACES_OFF = Key("namespaces_off:{controller}", "set", _RESCOPING, "the decision", "Those that are switched off.")
 SELECTED = Key("selected", "hash", _RESCOPING, "the spec", "By lane, the `namespaces_id` whose selector is resolved.")
-NAMESPACE_VERSIONS = Key("namespace_versions", "hash", _RESCOPING, _EPOCH, "By controller, counts changes of those.")
+NAMESPACE_VERSIONS = Key("namespace_versions", "hash", _RESCOPING, _EPOCH, "By lane, counts the changes of both sets.")
 REMEMBERED = Key("remembered:{controller}", "sorted set", f"`decide`, {_WAKES}", "until it is released",
     "The namespaces that it has had, by their `Level`.")
 UNSAVED_NAMESPACES = Key("unsaved_namespaces", "hash", _WAKES, "until SQL has it",

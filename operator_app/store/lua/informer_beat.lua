@@ -92,7 +92,7 @@ local function describe_lanes(need)
   local lanes = {}
   for lane, spec in pairs(need.lanes) do
     lanes[#lanes + 1] = lane
-    local version = namespaces.version(db, spec.name)
+    local version = namespaces.version(db, spec)
     if version ~= args.namespace_versions[lane] and not reply.namespaces[lane] then
       reply.namespaces[lane] = {version, redis.call('SMEMBERS', namespaces.set_of(db, spec))}
     end

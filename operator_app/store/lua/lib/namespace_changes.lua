@@ -15,14 +15,14 @@ local M = {}
 
 local MAX_NOTED = 100
 
--- The sets of the namespaces that people have added, and of those that they have switched off.
+-- The sets of the namespaces that people have `added`, and of those that they have switched `off`.
 local function switches_of(db, controller)
   local added, off = {}, {}
   for field, position in pairs(util.hash(keys.namespace_switches(db))) do
     local owner, namespace = util.split(field)
     if owner == controller then (position == 'on' and added or off)[namespace] = true end
   end
-  return added, off
+  return {added = added, off = off, toggled = {}}
 end
 
 -- The set of those that the code and the settings give a limited spec.
@@ -54,10 +54,15 @@ local function replace(key, wanted, changed)
 end
 
 local function wake_primaries(db, spec, namespace, what)
+  local index = spec.trial and keys.moved(db, spec.trial.id) or keys.cached(db, spec.primary)
   local cause = {what = what, background = true}
-  sweeps.start(db, {
-    index = keys.cached(db, spec.primary), prefix = namespace .. '/', controller = spec.name, cause = cause,
-  })
+  sweeps.start(db, {index = index, prefix = namespace .. '/', controller = spec.name, cause = cause})
+end
+
+local function wake_readers(db, controller, namespace)
+  local id, target = namespaces.subscription(controller, namespace)
+  local cause = {what = 'namespaces changed'}
+  sweeps.start(db, {index = keys.readers(db, id), prefix = util.pair(target, ''), cause = cause})
 end
 
 local function wake_for(db, spec, namespace)
@@ -70,6 +75,7 @@ local function wake_for(db, spec, namespace)
       only_missing = true, cause = {background = true},
     })
   end
+  wake_readers(db, spec.name, namespace)
   -- A primary's `Ready` waits for the verdict of each controller that watches it.
   for _, peer in ipairs(spec.peers) do
     local other = specs.get(db, peer.name)
@@ -77,66 +83,56 @@ local function wake_for(db, spec, namespace)
   end
 end
 
-local function wake_readers(db, controller, namespace)
-  local id, target = namespaces.subscription(controller, namespace)
-  local cause = {what = 'namespaces changed'}
-  sweeps.start(db, {index = keys.readers(db, id), prefix = util.pair(target, ''), cause = cause})
-end
-
--- Whoever reads across namespaces may have been waiting for one that has left.
-local function wake_parked(db, spec)
+-- `changed` is a set of namespaces. `is_first` is true if they were not known before.
+local function wake_dependents(db, spec, changed, is_first)
+  if spec.trial and redis.call('EXISTS', keys.moved(db, spec.trial.id)) == 0 then return end
+  for namespace in pairs(changed) do wake_for(db, spec, namespace) end
+  wake_readers(db, spec.name, '')
+  -- Whoever reads across namespaces may have been waiting for one that has left.
   for _, ref in ipairs(spec.sources) do sweeps.wake_parked(db, ref.id) end
+  for _, peer in ipairs(is_first and spec.peers or {}) do
+    local other = specs.get(db, peer.name)
+    if other then sweeps.wake_all(db, other, {what = 'namespaces changed'}) end
+  end
   queue.notify(db, spec.build)
 end
 
--- Returns the set of the spec's namespaces, or nothing if it is not limited.
-local function update_lane(db, lane, spec, added, off, changed)
-  local is_limited = spec and namespaces.is_limited(spec)
-  local wanted, own = is_limited and declared(db, spec) or {}, {}
-  if not (spec and spec.namespace_source ~= '') then redis.call('HDEL', keys.selected(db), lane) end
-  for name in pairs(is_limited and added or {}) do wanted[name] = true end
-  for name in pairs(off) do wanted[name] = nil end
-  replace(keys.namespaces(db, lane), wanted, own)
-  for name in pairs(own) do
-    changed[name] = true
-    if wanted[name] then
-      -- One that the settings name has to work from the start.
-      local is_named = spec.namespace_source == '' and not added[name]
-      namespaces.remember(db, spec.name, name, is_named and namespaces.SYNCED or namespaces.JOINED)
-    end
+local function remember(db, spec, joined, added)
+  if not namespaces.is_limited(spec) then return namespaces.remember(db, spec.name, '', namespaces.SYNCED) end
+  for name in pairs(joined) do
+    -- One that the settings name has to work from the start.
+    local level = spec.namespace_source == '' and not added[name] and namespaces.SYNCED or namespaces.JOINED
+    if namespaces.has(db, spec, name) then namespaces.remember(db, spec.name, name, level) end
   end
-  if spec and not is_limited then namespaces.remember(db, spec.name, '', namespaces.SYNCED) end
+end
+
+-- `switches` has the sets `added`, `off` and `toggled`. Returns the set of the lane's namespaces, if it is limited.
+local function update_lane(db, lane, spec, switches)
+  local is_limited, was_known = spec and namespaces.is_limited(spec), spec and namespaces.are_known(db, spec)
+  local wanted, changed = is_limited and declared(db, spec) or {}, {}
+  if not (spec and spec.namespace_source ~= '') then redis.call('HDEL', keys.selected(db), lane) end
+  for name in pairs(is_limited and switches.added or {}) do wanted[name] = true end
+  for name in pairs(switches.off) do wanted[name] = nil end
+  for name in pairs(switches.toggled) do changed[name] = true end
+  replace(keys.namespaces(db, lane), wanted, changed)
+  db.memberships, db.selected = {}, {}
+  if next(changed) then redis.call('HINCRBY', keys.namespace_versions(db), lane, 1) end
+  if not spec then return nil end
+  remember(db, spec, changed, switches.added)
+  local is_first = not was_known and namespaces.are_known(db, spec)
+  if next(changed) or is_first then wake_dependents(db, spec, changed, is_first) end
   return is_limited and wanted or nil
 end
 
 -- Call after a change of a controller's specs, its switches, or the Namespaces that it selects.
 function M.update(db, controller)
   if not db.opens_at then return end
-  local both, changed, watched = specs.both(db, controller), {}, {}
-  local was_known = both[1] and namespaces.are_known(db, both[1])
-  local added, off = switches_of(db, controller)
-  replace(keys.namespaces_off(db, controller), off, changed)
-  for side, lane in ipairs({controller, controller .. '+'}) do
-    watched[side] = update_lane(db, lane, both[side], added, off, changed)
-  end
-  db.memberships, db.selected = {}, {}
-  if not both[1] then return end
-
-  if next(changed) then
-    redis.call('HINCRBY', keys.namespace_versions(db), controller, 1)
-    wake_readers(db, controller, '')
-  end
-  for namespace in pairs(changed) do
-    wake_readers(db, controller, namespace)
-    for _, spec in ipairs(both) do wake_for(db, spec, namespace) end
-  end
-  local is_now_known = not was_known and namespaces.are_known(db, both[1])
-  for _, spec in ipairs((next(changed) or is_now_known) and both or {}) do wake_parked(db, spec) end
-  for _, peer in ipairs(is_now_known and both[1].peers or {}) do
-    local other = specs.get(db, peer.name)
-    if other then sweeps.wake_all(db, other, {what = 'namespaces changed'}) end
-  end
-  leaving.update(db, both, watched, off)
+  local both, switches, watched = specs.both(db, controller), switches_of(db, controller), {}
+  replace(keys.namespaces_off(db, controller), switches.off, switches.toggled)
+  -- The candidate's come first, so that no wake-up takes one of its primaries for unwatched.
+  watched[2] = update_lane(db, controller .. '+', both[2], switches)
+  watched[1] = update_lane(db, controller, both[1], switches)
+  if both[1] then leaving.update(db, both, watched, switches.off) end
 end
 
 -- Call after a change of a source's cache.

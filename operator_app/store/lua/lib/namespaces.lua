@@ -58,9 +58,9 @@ function M.gate_scope(spec, key)
   return M.is_limited(spec) and util.namespace_of(key) or ''
 end
 
--- Changes whenever the controller's namespaces do.
-function M.version(db, controller)
-  return db.epoch .. ':' .. (redis.call('HGET', keys.namespace_versions(db), controller) or 0)
+-- Changes whenever the spec's namespaces do.
+function M.version(db, spec)
+  return db.epoch .. ':' .. (redis.call('HGET', keys.namespace_versions(db), specs.lane(spec)) or 0)
 end
 
 -- The id and target of the subscription to whether a controller watches a namespace, or with '' to any change.
@@ -102,7 +102,7 @@ function M.describe(db, spec)
   return {
     watched = is_limited and redis.call('SMEMBERS', M.set_of(db, spec)) or nil,
     off = db.has_namespaces_off and redis.call('SMEMBERS', keys.namespaces_off(db, spec.name)) or nil,
-    new = is_limited and M.never_synced(db, spec.name) or nil, version = M.version(db, spec.name),
+    new = is_limited and M.never_synced(db, spec.name) or nil, version = M.version(db, spec),
   }
 end
 
