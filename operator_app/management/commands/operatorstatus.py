@@ -50,7 +50,7 @@ def _lines(status: reports.Status) -> Iterator[str]:
         [(one.id, one.role, one.revision, f"{one.busy}/{one.slots}" if one.slots else "") for one in status.processes],
     )
     if status.api_budget:
-        yield f"\nAPI budget: {status.api_budget.why}"
+        yield from ("", f"API budget: {status.api_budget.why}")
 
 
 def _state(source: reports.SourceReport) -> str:

@@ -156,7 +156,8 @@ function M.wake(db, spec, key, cause, change_id)
   local record = records.load(db, spec.name, key)
   if not (record and record.token) then return M.enqueue(db, spec, key, record, cause) end
   -- A run is about to remove the wake-up from its own write, so that one is not counted.
-  if cause.writer ~= spec.name .. ' ' .. key then db.wakes = db.wakes + 1 end
+  local writer = cause.source and cause.key and redis.call('GET', keys.writing(db, cause.source, cause.key))
+  if writer ~= spec.name .. ' ' .. key then db.wakes = db.wakes + 1 end
   local pending = keys.pending(db, record.token)
   if change_id and not cause.urgent and redis.call('HLEN', pending) >= MAX_PENDING then change_id = 'many' end
   local text = cjson.encode(cause)
