@@ -60,8 +60,9 @@ def project(obj: Manifest, paths: Paths) -> Manifest:
 
 
 def _select(value: Any, paths: Sequence[str]) -> Any:
-    if isinstance(value, list):  # An item with nothing to show keeps its place.
-        return [_select(item, paths) for item in value]
+    if isinstance(value, list):
+        # An item with nothing to show keeps its place. Lists in lists are not entered, since they can nest without end.
+        return [_select(item, paths) if isinstance(item, dict) else {} for item in value]
     selected = {}
     # A key is matched whole, because those of labels and of data have dots in them.
     for key, part in value.items() if isinstance(value, dict) else ():

@@ -54,6 +54,7 @@ class KindSource(Source):
         return super().stall()
 
     def _step(self, assignment: Assignment) -> float:
+        self._searches.keep_only(assignment.searches)
         if not assignment.enabled:
             self._stop_watching()
             if self._reported != ("idle", None):
@@ -67,7 +68,7 @@ class KindSource(Source):
         if self._resource is None or not self._known:
             return TICK
         scopes = self._update_scopes(self._resource, assignment)
-        self._searches.update(assignment.searches, self._resource)
+        self._searches.start(assignment.searches, self._resource)
         now = time.monotonic()
         if assignment.wanted or self._has_unknown_children(self._resource):
             self._wanted_until = now + LINGER

@@ -30,12 +30,14 @@ class Searches:
         self._scheduler = scheduler
         self._tasks: dict[Search, Task] = {}
 
-    def update(self, due: Set[Search], resource: Resource) -> None:
-        for search in self._tasks.keys() - due:
-            self._scheduler.stop(self._tasks.pop(search))
+    def start(self, due: Set[Search], resource: Resource) -> None:
         for search in due - self._tasks.keys():
             self._tasks[search] = self._keep_trying(search, resource)
             self._scheduler.start(self._tasks[search])
+
+    def keep_only(self, due: Set[Search]) -> None:
+        for search in self._tasks.keys() - due:
+            self._scheduler.stop(self._tasks.pop(search))
 
     def _keep_trying(self, search: Search, resource: Resource) -> Task:
         place = search.namespace or "the rest of the cluster"

@@ -76,6 +76,13 @@ def test_a_part_has_the_identity_and_the_paths_and_comes_back_from_the_cache_the
     assert project(pod, parse_only(only)) == wanted == Entry(packed.key, packed.raw_head, packed.body).manifest()
 
 
+def test_a_path_through_lists_of_any_depth_is_no_error():
+    pod = running_pod(7)
+    for _ in range(5000):
+        pod["spec"]["containers"] = [pod["spec"]["containers"]]
+    assert pack(pod, parse_only(["spec.containers.image"])).manifest()["spec"] == {"containers": [{}]}
+
+
 def test_all_of_the_metadata_leaves_out_what_changes_with_every_field():
     pod = running_pod(7)
     pod["metadata"]["managedFields"] = [{"manager": "kubelet"}]

@@ -185,6 +185,7 @@ def test_operatorstatus_puts_problems_first(web, rig):
     )
     assert re.search(r"\nstuck +Missing\S+ +absent", checked.stdout)
     assert re.search(r"/reported +stalled +Stalled until something changes: on purpose", checked.stdout)
+    assert "\n\nAPI budget: " in checked.stdout
 
 
 def test_operatorstatus_answers_in_json_even_when_the_code_is_broken(web, rig):
