@@ -32,6 +32,7 @@ class Settings:
     probe_address: tuple[str, int] | None = None
     log_format: str = "text"
     hold_prunes: bool = True
+    timeouts: bool = True
 
 
 def load_settings() -> Settings:
@@ -115,6 +116,10 @@ def _matching(pattern: str, fix: str) -> Callable[[Any], str]:
     return read
 
 
+def _flag(value: Any) -> bool:
+    return _matching("true|false", "use true or false")(str(value).lower()) == "true"
+
+
 def _redis_url(value: Any) -> str:
     # The value is not repeated, since it may hold a password.
     if not re.match(r"(redis|rediss|unix|sentinel)://", str(value)):
@@ -147,6 +152,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "API_QPS": _number(float, 0, "give a number of requests a second, or 0 for no limit"),
     "PAGE_SIZE": _number(int, 1, "give a whole number of objects, from 1"),
     "PROBE_ADDRESS": _address,
-    "HOLD_PRUNES": lambda value: _matching("true|false", "use true or false")(str(value).lower()) == "true",
+    "HOLD_PRUNES": _flag,
+    "TIMEOUTS": _flag,
     "LOG_FORMAT": lambda value: _matching("text|json", "use text or json")(str(value).lower()),
 }

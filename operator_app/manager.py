@@ -65,6 +65,10 @@ class Manager:
         build_id = digest([spec.encode() for spec in self._specs(revision, "").values()])
         return Build(build_id, revision, self._specs(revision, build_id))
 
+    def may_time_out(self) -> bool:
+        """Runs and fetches may not while someone could be sitting in a debugger."""
+        return self.settings.timeouts
+
     def new_member(self, role: Role) -> Member:
         """Raises `ConfigurationError` for whatever would keep this process from ever working."""
         self.client.prepare()

@@ -1,5 +1,6 @@
 """Joins the operator to a Celery worker: one task, and a dispatcher in each worker that serves the operator's queue."""
 
+import inspect
 import logging
 import os
 import secrets
@@ -9,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from celery import shared_task, signals
 from celery.app.routes import Router
-from django.db import connections
 from kombu import Exchange, Queue
 
 from operator_app.apps import project_manager
+from operator_app.core.controller import handler
 from operator_app.core.errors import ConfigurationError
 
 if TYPE_CHECKING:
+    from operator_app.manager import Manager
     from operator_app.worker.dispatcher import Dispatcher
 
 logger = logging.getLogger(__name__)
@@ -49,6 +51,7 @@ def _set_up(instance: Any, **_: Any) -> None:
     global _dispatcher
     from celery.worker import state
 
+    from operator_app.operations.identity import database_identity
     from operator_app.worker.dispatcher import Dispatcher, Load
 
     app = instance.app
@@ -89,7 +92,8 @@ def _set_up(instance: Any, **_: Any) -> None:
         if chosen is not None and manager.settings.queue not in chosen:
             return
         _refuse_eventlet(instance.pool_cls, manager.settings.queue)
-        _dispatcher = Dispatcher(manager, send, load, _database_identity)
+        _refuse_async_in_gevent(instance.pool_cls, manager)
+        _dispatcher = Dispatcher(manager, send, load, database_identity)
     except ConfigurationError as error:
         # Celery logs and ignores any ordinary exception in a signal handler.
         print(error, file=sys.__stderr__)
@@ -109,6 +113,14 @@ def _refuse_eventlet(pool: type, queue: str) -> None:
         )
 
 
+def _refuse_async_in_gevent(pool: type, manager: "Manager") -> None:
+    """All of gevent's greenlets share one thread, so each would take itself to be inside the event loop."""
+    functions = [handler(one, role) for one in manager.controllers.values() for role in ("reconcile", "cleanup")]
+    functions += [getattr(source, "fetch", None) for source in manager.external_sources.values()]
+    if pool.__module__ == "celery.concurrency.gevent" and any(map(inspect.iscoroutinefunction, functions)):
+        raise ConfigurationError("Async functions cannot run in Celery's gevent pool; use --pool=threads or prefork.")
+
+
 def _warn_of_leftover_queue(app: Any, name: str) -> None:
     with app.connection_for_read() as connection:
         broker = connection.transport.driver_type
@@ -119,18 +131,6 @@ def _warn_of_leftover_queue(app: Any, name: str) -> None:
             broker,
             name,
         )
-
-
-def _database_identity() -> str | None:
-    from operator_app.models import Installation
-
-    try:
-        found = Installation.objects.filter(pk=1).first()
-    except Exception:  # Whatever SQL does, a worker goes on.
-        return None
-    finally:
-        connections.close_all()
-    return found.identity.hex if found else None
 
 
 @signals.worker_ready.connect

@@ -35,7 +35,11 @@ def _sandbox_lines(sandbox: Sandbox, samples: list[str]) -> list[str]:
     ]
     if samples:
         lines += ["", "Then try:", "", *(f"  kubectl apply -f {shlex.quote(_shortest(path))}" for path in samples)]
-    return [*lines, "", "The sandbox has no kubelet: no pod runs, and it marks Deployments ready itself."]
+    return [
+        *lines,
+        "",
+        "The sandbox has no kubelet: no pod runs. It marks workloads ready, and Jobs complete, by itself.",
+    ]
 
 
 def _shortest(path: str) -> str:

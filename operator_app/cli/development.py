@@ -24,6 +24,7 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--sandbox", action="store_true", help="use a throwaway cluster, Redis and database")
     parser.add_argument("--mysql", action="store_true", help="add a MySQL to the sandbox, as MYSQL_URL")
     parser.add_argument("--reload", action="store_true", help="restart when the operator's source changes")
+    parser.add_argument("--debug", action="store_true", help="let breakpoint() work: one run at a time, no timeouts")
     parser.add_argument("--port", type=int, help="the admin's port on 127.0.0.1 (default: a free one)")
 
 
@@ -46,7 +47,7 @@ def _run(environment: dict[str, str], options: Mapping[str, Any], teardown: Exit
     sandbox = None
     if options["sandbox"]:
         say("Starting the sandbox.")
-        sandbox = teardown.enter_context(Sandbox(mysql=options["mysql"]))
+        sandbox = teardown.enter_context(Sandbox(mysql=options["mysql"], mark_workloads=True))
         environment = {name: value for name, value in environment.items() if name not in OUTSIDE_THE_SANDBOX}
     if options["reload"]:
         # Python reuses bytecode if a file's size and mtime in seconds are unchanged, so it could miss a quick edit.
@@ -55,7 +56,7 @@ def _run(environment: dict[str, str], options: Mapping[str, Any], teardown: Exit
             environment["OPERATOR_HOLD_PRUNES"] = "false"
     scratch = make_scratch()
     teardown.callback(remove_scratch, scratch)
-    stack = Stack(environment, scratch, sandbox, port)
+    stack = Stack(environment, scratch, sandbox, port, debug=options["debug"])
     teardown.callback(stack.stop)
 
     if not stack.prepare():

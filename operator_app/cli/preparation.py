@@ -83,17 +83,16 @@ def _beside_operators(manager: Manager, pattern: str) -> list[Path]:
 
 def _install_definitions(manager: Manager) -> None:
     from operator_app.codegen.crds import crds_for
+    from operator_app.codegen.verification import install_generated
 
     try:
         generated = crds_for(list(manager.controllers.values()))
         written = [manifest for path in _beside_operators(manager, "crd.yaml") for manifest in load_manifests(path)]
         # Where both define a kind, the file wins.
         defined = [_defined_kind(manifest) for manifest in written]
-        install(
-            manager.client,
-            [*(crd for crd in generated if _defined_kind(crd) not in defined), *written],
-            manager="sandbox",
-        )
+        wanted = [crd for crd in generated if _defined_kind(crd) not in defined]
+        install_generated(manager.client, wanted, manager="sandbox")
+        install(manager.client, written, manager="sandbox")
     except ValueError as error:
         raise ConfigurationError(str(error)) from None
     except ApiError as error:

@@ -22,15 +22,18 @@ SYNCED_WITHIN = 30.0
 _PYTHON = (sys.executable, "-P", "-u", "-Wignore:You're running the worker with superuser")
 _INFORMER = ("django", "runinformers")
 _CELERY = ("celery", "-A", "operator_app.project.celery", "--quiet")
-_WORKER = (*_CELERY, "worker", "--pool=threads", "--concurrency=8", "--without-mingle", "--without-gossip")
+_WORKER = (*_CELERY, "worker", "--pool=threads", "--without-mingle", "--without-gossip")
 _WEB = ("gunicorn", "operator_app.cli.wsgi", "--threads=4", "--no-control-socket", "--log-level=warning")
 
 
 class Stack:
-    def __init__(self, environment: dict[str, str], scratch: Path, sandbox: Sandbox | None, port: int) -> None:
+    def __init__(
+        self, environment: dict[str, str], scratch: Path, sandbox: Sandbox | None, port: int, *, debug: bool
+    ) -> None:
         self.processes: list[Process] = []
         self.report: dict[str, Any] = {}
         self._environment = environment
+        self._debug = debug
         self._scratch = scratch
         self._sandbox = sandbox
         self._ports = {"informer": free_port(), "worker": free_port(), "web": port}
@@ -52,9 +55,11 @@ class Stack:
         """Return once each process answers."""
         # Gunicorn would wait for a browser's idle connection.
         web = (*_WEB, f"--bind=127.0.0.1:{self._ports['web']}", "--graceful-timeout=1")
+        # Two debuggers would share the one terminal.
+        worker = (*_WORKER, f"--concurrency={1 if self._debug else 8}")
         self.processes = [
             self._child("informer", _INFORMER, PROBE_ADDRESS=self._ports["informer"], REVISION=revision),
-            self._child("worker", _WORKER, PROBE_ADDRESS=self._ports["worker"], REVISION=revision),
+            self._child("worker", worker, PROBE_ADDRESS=self._ports["worker"], REVISION=revision),
             self._child("web", web, REVISION=revision),
         ]
         for process in self.processes:
@@ -94,13 +99,15 @@ class Stack:
             # Celery lets these override the configuration of every app, a project's own included.
             for variable in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKEND"):
                 environment[f"CELERY_{variable}"] = self._sandbox.redis_url
+        if self._debug:
+            operator["TIMEOUTS"] = False
         overlay = {
             "settings": environment["DJANGO_SETTINGS_MODULE"],
             "operator": {key: value for key, value in operator.items() if value is not None},
             "sandbox": self._sandbox and str(self._sandbox.directory),
         }
         environment |= {"DJANGO_SETTINGS_MODULE": "operator_app.cli.settings", "OPERATOR_OVERLAY": json.dumps(overlay)}
-        return Process(name, [*_PYTHON, "-m", *command], env=environment)
+        return Process(name, [*_PYTHON, "-m", *command], env=environment, inherit_stdin=self._debug)
 
 
 def database_url(sandbox: Sandbox) -> str:

@@ -11,7 +11,6 @@ from operator_app.kube.resource import is_builtin_group
 from operator_app.manager import writes_status
 
 MAX_SUMMARY_LENGTH = 1500  # The summary repeats the description of the spec, beyond the size allowed for that.
-MAX_SELECTABLE_FIELDS = 8
 
 
 def crds_for(
@@ -34,10 +33,10 @@ def typed_kinds(controllers: Iterable[Controller]) -> list[Kind]:
     for kind in _declared_kinds(controllers):
         if kind.spec and not is_builtin_group(kind.group):
             first = kinds.setdefault(kind.name, kind)
-            if (first.spec, presumed_resource(first)) != (kind.spec, presumed_resource(kind)):
+            if _definition(first) != _definition(kind):
                 raise ConfigurationError(
-                    f"{kind.name} is declared with two versions, models, plurals or scopes, and can have only "
-                    "one CRD; share one Kind, or give spec= to just one of them."
+                    f"{kind.name} is declared with two versions, models, columns, plurals or scopes, and can have "
+                    "only one CRD; share one Kind, or give spec= to just one of them."
                 )
     return [kinds[name] for name in sorted(kinds)]
 
@@ -47,47 +46,42 @@ def crd_for(
 ) -> Manifest:
     """`selected` are the fields that field selectors name."""
     # Here, because they load pydantic.
-    from operator_app.codegen.defaults import FREE_FORM
-    from operator_app.codegen.schemas import structural_schema
+    from operator_app.codegen.extensions import has_own_rules
+    from operator_app.codegen.field_paths import printer_columns, scale_subresource, selectable_fields
+    from operator_app.codegen.schemas import MAX_SIZE, size_of, structural_schema
+    from operator_app.codegen.status_schemas import status_schema
 
     assert kind.spec is not None
     with declaring(f"The CRD of {kind.kind}"):
         if "." not in kind.group:
             raise ValueError(f"its group needs a dot; use a domain, such as '{kind.group}.example.com'.")
-        spec, notes = structural_schema(kind.spec)
+        status, status_notes = status_schema(kind.status, is_written=gets_status)
+        spec, notes = structural_schema(kind.spec, "spec", MAX_SIZE - (size_of(status) if kind.status else 0))
+        schema: Manifest = {"type": "object", "properties": {"spec": spec, "status": status}}
+        if "description" in spec:
+            schema["description"] = spec["description"][:MAX_SUMMARY_LENGTH]
+        may_be_empty = not spec.keys() & {"required", "allOf", "minProperties"} and not has_own_rules(spec)
+        if spec.get("type") == "object" and may_be_empty:
+            spec["default"] = {}  # Without this, an object that omits its spec would get none of the fields' defaults.
+        else:
+            schema["required"] = ["spec"]
+        version: Manifest = {
+            "name": kind.api_version.partition("/")[2],
+            "served": True,
+            "storage": True,
+            "subresources": {"status": {}} | ({"scale": scale_subresource(schema, kind.scale)} if kind.scale else {}),
+            "additionalPrinterColumns": printer_columns(schema, kind.columns),
+            "schema": {"openAPIV3Schema": schema},
+        }
+        if selected:
+            version["selectableFields"] = selectable_fields(schema, selected)
     if tell:
-        for note in notes:
+        for note in (*notes, *status_notes):
             tell(f"{kind.kind} {note}")
-    status: Manifest = {"type": "object", FREE_FORM: True}
-    if gets_status:
-        # Flux and Helm take an object with no status for ready. If nothing wrote a status, they would wait for ever.
-        status["default"] = {"observedGeneration": -1}
-    schema: Manifest = {"type": "object", "properties": {"spec": spec, "status": status}}
-    if "description" in spec:
-        schema["description"] = spec["description"][:MAX_SUMMARY_LENGTH]
-    if spec.get("type") == "object" and not spec.keys() & {"required", "allOf", "minProperties"}:
-        spec["default"] = {}  # Without this, an object that omits its spec would get none of the fields' defaults.
-    else:
-        schema["required"] = ["spec"]
     resource = presumed_resource(kind)
     names: Manifest = {"kind": kind.kind, "plural": resource.plural, "singular": kind.kind.lower()}
     if kind.short_names:
         names["shortNames"] = list(kind.short_names)
-    version: Manifest = {
-        "name": kind.api_version.partition("/")[2],
-        "served": True,
-        "storage": True,
-        "subresources": {"status": {}},
-        "additionalPrinterColumns": [
-            {"name": "Ready", "type": "string", "jsonPath": '.status.conditions[?(@.type=="Ready")].status'},
-            {"name": "Message", "type": "string", "jsonPath": '.status.conditions[?(@.type=="Ready")].message'},
-            {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
-        ],
-        "schema": {"openAPIV3Schema": schema},
-    }
-    if selected:
-        with declaring(f"The CRD of {kind.kind}"):
-            version["selectableFields"] = _selectable_fields(schema, selected)
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -101,6 +95,10 @@ def crd_for(
     }
 
 
+def _definition(kind: Kind) -> tuple[object, ...]:
+    return kind.spec, kind.status, kind.columns, kind.scale, presumed_resource(kind)
+
+
 def _declared_kinds(controllers: Iterable[Controller]) -> list[Kind]:
     targets = (dependency.target for controller in controllers for dependency in dependencies(controller))
     return [target for target in targets if isinstance(target, Kind)]
@@ -110,20 +108,3 @@ def _selected_fields(kind: Kind, controllers: Iterable[Controller]) -> list[str]
     """Every kind can be selected by its name and namespace."""
     named = {term.field for one in _declared_kinds(controllers) if one.name == kind.name for term in one.fields.terms}
     return sorted(named - {"metadata.name", "metadata.namespace"})
-
-
-def _selectable_fields(schema: Manifest, fields: Sequence[str]) -> list[Manifest]:
-    if len(fields) > MAX_SELECTABLE_FIELDS:
-        raise ValueError(
-            f"its field selectors name {len(fields)} fields, and Kubernetes allows {MAX_SELECTABLE_FIELDS}."
-        )
-    for field in fields:
-        node = schema
-        for name in field.split("."):
-            node = node.get("properties", {}).get(name, {})
-        if node.get("type") not in ("string", "integer", "boolean"):
-            raise ValueError(
-                f"{field} in fields= is not a string, an integer or a boolean in its model, so Kubernetes cannot "
-                "select by it; correct it, or select by a label."
-            )
-    return [{"jsonPath": f".{field}"} for field in fields]

@@ -10,6 +10,8 @@ from pydantic import ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import PydanticSerializationError, SchemaValidator, core_schema, to_jsonable_python
 
+from operator_app.core.rules import rules_of, with_rules
+
 # On a model: by property, each path at which the model looks for that field, if there is more than the property.
 PATHS = "x-paths"
 # On a model: the fields that it accepts and the author has hidden from its schema.
@@ -76,7 +78,7 @@ class InputSchema(GenerateJsonSchema):
     def _configured(self, generate: Callable[[Any], JsonSchemaValue], schema: Any) -> JsonSchemaValue:
         outer, self._core_config = self._core_config, schema.get("config", self._core_config)
         try:
-            return generate(schema)
+            return with_rules(generate(schema), rules_of(schema.get("cls", object)))
         finally:
             self._core_config = outer
 

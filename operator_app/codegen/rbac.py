@@ -101,7 +101,8 @@ def roles_for(rights: Rights, name: str, service_account: tuple[str, str] | None
 
 
 def _may_finalize(controller: Controller) -> bool:
-    return bool(handler(controller, "cleanup")) or any(one.owned for one in dependencies(controller))
+    has_children = any(one.owned for one in dependencies(controller))
+    return has_children or bool(handler(controller, "cleanup") or controller.release_finalizers)
 
 
 def _needs(controller: Controller, dependency: Dependency, served: Resource | None, edits: bool) -> dict[str, set[str]]:

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, PydanticUserError
 
 from operator_app.codegen.defaults import FORMATS, FREE_FORM, INT_OR_STRING, Schema, is_accepted_default
+from operator_app.codegen.extensions import Immutability, extensions_of, has_extensions
 from operator_app.codegen.inputs import HIDDEN, PATHS, PYTHON_FLAGS, READS_RAW, SPELLINGS, InputSchema
 from operator_app.codegen.patterns import MAX_REPEATS, for_go
+from operator_app.core.rules import RULES
 
 # `kubectl apply` repeats the whole CRD in an annotation, and an object's annotations may hold 262,144 bytes.
 MAX_SIZE = 240_000
@@ -26,37 +28,44 @@ class Converted(NamedTuple):
     notes: list[str]  # A sentence for each part of the model that the schema leaves out.
 
 
-def structural_schema(model: type[BaseModel]) -> Converted:
-    """Raises `ValueError`, naming the field, for a model that a CRD cannot express."""
+def structural_schema(model: type[BaseModel], part: str = "spec", max_size: int = MAX_SIZE) -> Converted:
+    """`part` is `spec` or `status`. Raises `ValueError`, naming the field, for a model that a CRD cannot express."""
     try:
         root = model.model_json_schema(schema_generator=InputSchema)
     except PydanticUserError as error:
         cause = error.message.splitlines()[0].rstrip(".")
         raise ValueError(f"{model.__name__} has no JSON schema ({cause}); use types that JSON can hold.") from None
-    schema, notes = _deepest_that_fits(root, root.pop("$defs", {}))
-    if _size(schema) <= MAX_SIZE:
+    schema, notes = _deepest_that_fits(root, root.pop("$defs", {}), part, max_size)
+    # A new object has no status, so each of its fields is first set by an update.
+    immutability = Immutability(may_be_set_later=part == "status")
+    schema = immutability.enforce(schema, part)
+    notes += immutability.notes
+    if size_of(schema) <= max_size:
         return Converted(schema, notes)
-    levels = next(levels for levels in count() if _size(_described(schema, levels + 1)) > MAX_SIZE)
-    note = f"spec: only its first {levels} levels have descriptions, because {_TOO_LARGE}."
+    levels = next(levels for levels in count() if size_of(_described(schema, levels + 1)) > max_size)
+    note = f"{part}: only its first {levels} levels have descriptions, because {_TOO_LARGE}."
     return Converted(_described(schema, levels), [*notes, note])
 
 
-def _deepest_that_fits(root: Schema, definitions: dict[str, Schema]) -> Converted:
+def _deepest_that_fits(root: Schema, definitions: dict[str, Schema], part: str, max_size: int) -> Converted:
     """One level is added at a time, because models that share other models can expand to millions of fields."""
-    fitting = Converted({}, [])
+    fitting, cut = Converted({}, []), {}
     for depth in count():
         converter = _Converter(definitions, depth)
-        schema = converter.convert(root, "spec", ())
-        if depth and _size(_described(schema, 0)) > MAX_SIZE:
+        schema = converter.convert(root, part, ())
+        if depth and size_of(_described(schema, 0)) > max_size:
             break
-        fitting = Converted(schema, [*dict.fromkeys(converter.notes)])
-        if not converter.is_cut:
+        fitting, cut = Converted(schema, [*dict.fromkeys(converter.notes)]), converter.cut
+        if not cut:
             return fitting
-    fitting.notes.append(f"spec: only the model checks the fields below level {depth - 1}, because {_TOO_LARGE}.")
+    for path, model in cut.items():
+        if has_extensions(model, definitions):
+            raise ValueError(f"the rules in {path} would be lost, because {_TOO_LARGE}; use smaller models.")
+    fitting.notes.append(f"{part}: only the model checks the fields below level {depth - 1}, because {_TOO_LARGE}.")
     return fitting
 
 
-def _size(value: Any) -> int:
+def size_of(value: Any) -> int:
     text = json.dumps(value, separators=(",", ":"))
     return len(text) + 5 * sum(map(text.count, "<>&"))  # Go writes each of these as six characters.
 
@@ -73,7 +82,7 @@ class _Converter:
     def __init__(self, definitions: dict[str, Schema], depth: int) -> None:
         """A model that is nested in `depth` others becomes a free-form object."""
         self.notes: list[str] = []
-        self.is_cut = False
+        self.cut: dict[str, Schema] = {}  # Those models, by path.
         self._definitions = definitions
         self._levels_left = depth
 
@@ -87,12 +96,18 @@ class _Converter:
                     "type that field as dict[str, Any] or list[Any]."
                 )
             beside = {key: value for key, value in node.items() if key != "$ref"}
-            return self.convert(self._definitions[name] | beside, path, (*inside, name))
+            whole: Schema = (
+                self._definitions[name] | beside | {RULES: []} | extensions_of(self._definitions[name], beside)
+            )
+            return self.convert(whole, path, (*inside, name))
         if choices := node.get("anyOf") or node.get("oneOf"):
             schema = self._union([_inheriting(node, choice) for choice in choices], path, inside)
             schema |= {key: node[key] for key in ("description",) if key in node}
         else:
             schema = self._single(node, path, inside)
+        schema |= extensions_of(schema, node)
+        if schema.get(INT_OR_STRING):
+            schema.pop("type", None)
         if schema.get("nullable") and "enum" in schema:
             # The API server rejects null for any enum, so one of the two has to go. Without `nullable` the server
             # drops a null value, which is harmless only if the field's default is None.
@@ -108,7 +123,7 @@ class _Converter:
             else:
                 self.notes.append(f"{path}: only the model has its default, because a CRD cannot hold that value.")
         for key in ("enum", "default", "pattern"):
-            if key in schema and _size(schema[key]) > MAX_VALUE_SIZE:
+            if key in schema and size_of(schema[key]) > MAX_VALUE_SIZE:
                 del schema[key]
                 self.notes.append(f"{path}: only the model has its {key}, because {_TOO_LARGE}.")
         return schema
@@ -162,7 +177,7 @@ class _Converter:
 
     def _model(self, node: Schema, path: str, inside: tuple[str, ...]) -> Schema:
         if not self._levels_left:
-            self.is_cut = True
+            self.cut[path] = node
             return {FREE_FORM: True}
         self._levels_left -= 1
         fields = {name: self.convert(one, f"{path}.{name}", inside) for name, one in node["properties"].items()}
@@ -191,7 +206,13 @@ class _Converter:
             # The server would add the default under one name, and hide the value that was given under another.
             if field.pop("default", None) is not None:
                 self.notes.append(f"{path}.{key}: only the model has its default, because it has another name.")
-            added += [(one[0], _outline(field if len(one) == 1 else {})) for one in found if one != [key]]
+            others = [one for one in found if one != [key]]
+            if not has_extensions(field):
+                added += [(one[0], _outline(field if len(one) == 1 else {})) for one in others]
+            elif all(len(one) == 1 and one[0] not in fields for one in others):
+                added += [(one[0], field) for one in others]  # In full, or the other name would escape the rules.
+            else:
+                raise ValueError(f"{path}.{key} has rules, which its alias would escape; give it a name of its own.")
             if key in required:
                 required.remove(key)
                 alternatives.append({"anyOf": [{"required": [one[0]]} for one in found]})
@@ -202,6 +223,11 @@ class _Converter:
     def _union(self, choices: list[Schema], path: str, inside: tuple[str, ...]) -> Schema:
         present = [self.convert(choice, path, inside) for choice in choices if choice.get("type") != "null"]
         schema = _widest(present)
+        if any(one != schema and has_extensions(one) for one in present):
+            raise ValueError(
+                f"{path} is a union, which a CRD lacks, so the rules of its members would be lost; "
+                "put them on the whole field, or use one optional field for each member."
+            )
         if any(one != schema for one in present) and not (
             INT_OR_STRING in schema and all(len(one) == 1 for one in present)
         ):

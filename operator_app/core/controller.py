@@ -1,11 +1,13 @@
 """A controller: one primary kind, what it depends on, and the author's functions."""
 
 import math
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, get_args, get_origin
 
+from operator_app.core import names
 from operator_app.core.errors import ConfigurationError, declaring
 from operator_app.core.kind import Kind, OnDemand
 from operator_app.core.releases import Prune, Rollout
@@ -13,7 +15,7 @@ from operator_app.core.selectors import Selector, SelectorLike, parse_selector
 from operator_app.core.sources import External
 from operator_app.core.values import Manifest, check_function, check_name, seconds
 
-Handler: TypeAlias = Callable[[Manifest, Any], None]
+Handler: TypeAlias = Callable[[Manifest, Any], Awaitable[None] | None]
 _H = TypeVar("_H", bound=Handler)
 _MISSING: Any = object()
 
@@ -54,6 +56,7 @@ class Controller:
     patches. `status` says whether it writes the primary's status: by default, for custom resources only.
     `namespaces` is a label selector on Namespaces: namespaced kinds are watched only in those that match.
     `plannable` is your word that the function has no effect outside `ctx` while `ctx.dry_run` is true.
+    `release_finalizers` are a predecessor's. They are removed from its primaries, after `cleanup` if that is due.
     """
 
     def __init__(
@@ -71,6 +74,7 @@ class Controller:
         prune: Prune = Prune(),  # noqa: B008 (it is frozen)
         rollout: Rollout | None = None,
         plannable: bool = False,
+        release_finalizers: Iterable[str] = (),
     ) -> None:
         with declaring(f"Controller {name!r}"):
             check_name(name, "a controller")
@@ -91,6 +95,7 @@ class Controller:
             if not isinstance(plannable, bool):
                 raise ValueError(f"plannable must be True or False, not {plannable!r}.")
             self.namespaces = _namespace_selector(namespaces)
+            self.release_finalizers = _inherited_finalizers(release_finalizers, name)
             self.resync = None if resync is None else seconds(resync, "resync")
             self.timeout = seconds(timeout, "timeout")
             self._dependencies = _dependencies(kind, owns, uses)
@@ -120,6 +125,7 @@ class Controller:
             if role in self._handlers:
                 raise ValueError(f"it has two {role} functions; keep one and call the other from it.")
             check_function(function, role, ("obj", "ctx"))
+            _check_context_type(function, role, self.kind)
         self._handlers[role] = function
         return function
 
@@ -136,6 +142,18 @@ def handler(controller: Controller, role: str) -> Handler | None:
     return controller._handlers.get(role)
 
 
+def _check_context_type(function: Handler, role: str, kind: Kind) -> None:
+    """A type checker believes `Context[Spec, Status]`, and cannot compare it with the Kind."""
+    hints = getattr(function, "__annotations__", {}).values()
+    context = next((one for one in hints if getattr(get_origin(one), "__name__", "") == "Context"), None)
+    for part, named, model in zip(("spec", "status"), get_args(context), (kind.spec, kind.status), strict=False):
+        if hasattr(named, "model_validate") and not (model and issubclass(model, named)):
+            raise ValueError(
+                f"{role} expects the {part} {named.__name__}, and {kind.kind} has {model and model.__name__}; "
+                f"give its Kind {part}={named.__name__}, or correct the annotation."
+            )
+
+
 def _namespace_selector(written: Any) -> Selector:
     if isinstance(written, list | tuple | set):
         raise ValueError(
@@ -145,6 +163,17 @@ def _namespace_selector(written: Any) -> Selector:
     if written is not None and not selector:
         raise ValueError("namespaces is an empty selector; write one such as 'team=a', or None for all.")
     return selector
+
+
+def _inherited_finalizers(written: Any, controller: str) -> tuple[str, ...]:
+    if isinstance(written, str) or not isinstance(written, Iterable):
+        raise ValueError(f"release_finalizers must be a list; write release_finalizers=[{written!r}].")
+    for name in (finalizers := tuple(written)):
+        if not isinstance(name, str) or not re.fullmatch(r"(?:[-a-z0-9.]+/)?[-\w.]+", name, re.ASCII):
+            raise ValueError(f"{name!r} in release_finalizers is not a finalizer's name; copy it from the object.")
+        if name in ("orphan", "foregroundDeletion", names.finalizer(controller)):
+            raise ValueError(f"{name} in release_finalizers is not a predecessor's, and is still needed; remove it.")
+    return finalizers
 
 
 def _dependencies(primary: Kind, owns: Any, uses: Any) -> tuple[Dependency, ...]:

@@ -83,6 +83,10 @@ class Refused(ApiError, Terminal):
     """The API server will refuse this write until the code, the object or the schema changes."""
 
 
+class Unchangeable(Refused):
+    """The write would change an immutable field, which only a new object can do."""
+
+
 class NotOwned(Exception):
     """The object exists and is not this primary's child. The primary wakes when it goes away."""
 

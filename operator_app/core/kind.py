@@ -1,7 +1,7 @@
 """Kubernetes types as an author names them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -17,6 +17,24 @@ if TYPE_CHECKING:
 _API_VERSION = re.compile(r"(?:[a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*")
 _KIND = re.compile(r"[A-Za-z][-A-Za-z0-9]*")
 _RESOURCE_NAME = re.compile(r"[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?")
+_PLAIN_PATH = r"(?:\.[-\w]+)+"
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Where `kubectl scale` and autoscalers find the wanted and the actual replicas, and the Pods' selector as text."""
+
+    spec_replicas: str
+    status_replicas: str
+    selector: str | None = None
+
+    def __post_init__(self) -> None:
+        paths = [(self.spec_replicas, "spec", ".spec.replicas"), (self.status_replicas, "status", ".status.replicas")]
+        if self.selector is not None:
+            paths.append((self.selector, "spec|status", ".status.selector"))
+        for path, roots, example in paths:
+            if not isinstance(path, str) or not re.fullmatch(rf"\.(?:{roots}){_PLAIN_PATH}", path):
+                raise ConfigurationError(f"Scale: {path!r} must be a path such as {example!r}.")
 
 
 @dataclass(frozen=True, init=False)
@@ -26,6 +44,7 @@ class Kind:
     `selector` and `fields` narrow the watch on the server: objects outside them do not exist for the controller.
     `only`, for a kind in `uses`, lists the dotted paths that runs need. They see, and are woken by, nothing else.
     `spec` is a pydantic model that gives runs a validated `ctx.spec` and lets `manage.py crds` print the CRD.
+    `status` is such a model for `ctx.status`. `columns`, as `{heading: JSON path}`, and `scale` go into that CRD.
     `plural`, `scope` and `short_names` are for `manage.py crds` and `rbac`, which cannot always ask a cluster.
     """
 
@@ -35,6 +54,9 @@ class Kind:
     fields: FieldSelector
     only: Paths
     spec: "type[BaseModel] | None" = field(compare=False)
+    status: "type[BaseModel] | None" = field(compare=False)
+    columns: Mapping[str, str] = field(compare=False)
+    scale: Scale | None = field(compare=False)
     plural: str | None = field(compare=False)
     scope: Literal["Namespaced", "Cluster"] | None = field(compare=False)
     short_names: tuple[str, ...] = field(compare=False)
@@ -48,6 +70,9 @@ class Kind:
         fields: FieldsLike = None,
         only: Sequence[str] | None = None,
         spec: "type[BaseModel] | None" = None,
+        status: "type[BaseModel] | None" = None,
+        columns: Mapping[str, str] | None = None,
+        scale: Scale | None = None,
         plural: str | None = None,
         scope: Literal["Namespaced", "Cluster"] | None = None,
         short_names: Sequence[str] = (),
@@ -58,12 +83,15 @@ class Kind:
             )
         if not isinstance(kind, str) or not _KIND.fullmatch(kind):
             raise ConfigurationError(f"{kind!r} is not a kind; write it as in YAML, such as 'Deployment'.")
-        if spec is not None and not (isinstance(spec, type) and hasattr(spec, "model_validate")):
-            raise ConfigurationError(f"The spec of {kind} must be a pydantic model class, not {spec!r}.")
+        for part, model in (("spec", spec), ("status", status)):
+            if model is not None and not (isinstance(model, type) and hasattr(model, "model_validate")):
+                raise ConfigurationError(f"The {part} of {kind} must be a pydantic model class, not {model!r}.")
         with declaring(f"Kind {kind}"):
             vars(self).update(selector=parse_selector(selector), fields=parse_fields(fields), only=parse_only(only))
             _check_naming(plural, scope, short_names)
-        vars(self).update(api_version=api_version, kind=kind, spec=spec)
+            _check_presentation(spec, columns, scale)
+        vars(self).update(api_version=api_version, kind=kind, spec=spec, status=status)
+        vars(self).update(columns=dict(columns or {}), scale=scale)
         vars(self).update(plural=plural, scope=scope, short_names=tuple(short_names))
 
     @property
@@ -105,3 +133,15 @@ def _check_naming(plural: Any, scope: Any, short_names: Any) -> None:
     for name in short_names if plural is None else [plural, *short_names]:
         if not isinstance(name, str) or not _RESOURCE_NAME.fullmatch(name):
             raise ValueError(f"{name!r} cannot be a plural or a short name; use lower-case letters, digits and '-'.")
+
+
+def _check_presentation(spec: Any, columns: Any, scale: Any) -> None:
+    if not isinstance(columns, Mapping | None):
+        raise ValueError(f"columns must be a dict such as {{'Size': '.spec.size'}}, not {columns!r}.")
+    for heading, path in (columns or {}).items():
+        if not (isinstance(heading, str) and heading.strip() and isinstance(path, str) and path.startswith(".")):
+            raise ValueError(f"the column {heading!r}: {path!r} needs a heading, and a path such as '.spec.size'.")
+    if not isinstance(scale, Scale | None):
+        raise ValueError(f"scale must be a Scale('.spec.replicas', '.status.replicas'), not {scale!r}.")
+    if spec is None and (columns or scale):
+        raise ValueError("columns and scale go into the CRD that is made from spec=; add that, or remove them.")

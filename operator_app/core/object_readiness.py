@@ -43,10 +43,10 @@ def _by_conditions(metadata: Manifest, status: Manifest) -> ObjectReadiness:
 def _deployment(spec: Manifest, status: Manifest) -> ObjectReadiness:
     if (progress := _condition(status, "Progressing")).get("reason") == "ProgressDeadlineExceeded":
         return ObjectReadiness("failed", _words(progress))
-    wanted = spec.get("replicas", 1)
-    if (old := status.get("replicas", 0) - status.get("updatedReplicas", 0)) > 0:
+    wanted, updated = spec.get("replicas", 1), status.get("updatedReplicas", 0)
+    if updated >= wanted and (old := status.get("replicas", 0) - updated) > 0:
         return _progressing(f"old replicas are still running: {old}")
-    return _counted(status, wanted, updatedReplicas="updated", availableReplicas="available")
+    return _counted(status, wanted, updatedReplicas="replicas updated", availableReplicas="replicas available")
 
 
 def _stateful_set(spec: Manifest, status: Manifest) -> ObjectReadiness:
@@ -56,23 +56,27 @@ def _stateful_set(spec: Manifest, status: Manifest) -> ObjectReadiness:
         0 if strategy.get("type") == "OnDelete" else wanted - strategy.get("rollingUpdate", {}).get("partition", 0)
     )
     if status.get("updatedReplicas", 0) < to_update:
-        return _counted(status, to_update, updatedReplicas="updated")
-    return _counted(status, wanted, readyReplicas="ready")
+        return _counted(status, to_update, updatedReplicas="replicas updated")
+    if (extra := status.get("replicas", 0) - wanted) > 0:
+        return _progressing(f"surplus replicas are still running: {extra}")
+    return _counted(status, wanted, readyReplicas="replicas ready")
 
 
 def _daemon_set(_spec: Manifest, status: Manifest) -> ObjectReadiness:
     wanted = status.get("desiredNumberScheduled", 0)
-    return _counted(status, wanted, updatedNumberScheduled="updated", numberAvailable="available")
+    return _counted(status, wanted, updatedNumberScheduled="pods updated", numberAvailable="pods available")
 
 
 def _replica_set(spec: Manifest, status: Manifest) -> ObjectReadiness:
-    return _counted(status, spec.get("replicas", 1), availableReplicas="available")
+    return _counted(status, spec.get("replicas", 1), availableReplicas="replicas available")
 
 
-def _job(_spec: Manifest, status: Manifest) -> ObjectReadiness:
+def _job(spec: Manifest, status: Manifest) -> ObjectReadiness:
     if _is_true(failure := _condition(status, "Failed")):
         return ObjectReadiness("failed", _words(failure))
-    return _READY if _is_true(_condition(status, "Complete")) else _progressing("it has not completed")
+    if _is_true(_condition(status, "Complete")):
+        return _READY
+    return _progressing("it is suspended" if spec.get("suspend") else "it has not completed")
 
 
 def _pod(_spec: Manifest, status: Manifest) -> ObjectReadiness:
@@ -110,8 +114,8 @@ def _counted(status: Manifest, wanted: int, **fields: str) -> ObjectReadiness:
 
 
 def _is_outdated(report: Manifest, metadata: Manifest) -> bool:
-    observed = report.get("observedGeneration")
-    return isinstance(observed, int) and observed < metadata.get("generation", 0)
+    observed = str(report.get("observedGeneration"))  # Some kinds have it as text.
+    return observed.removeprefix("-").isdecimal() and int(observed) < metadata.get("generation", 0)
 
 
 def _condition(status: Manifest, type: str) -> Manifest:

@@ -5,5 +5,5 @@ from django.dispatch import Signal
 # Sent with `source`, a Polling or a PollingEach.
 refresh_requested = Signal()
 
-# Sent in the worker with `controller`, `key`, `history` and `writes`, before Redis hears that the run has ended.
+# Sent in the worker with `controller`, `key`, `history`, `writes` and `error`, before Redis hears that a run has ended.
 run_ended = Signal()

@@ -1,6 +1,6 @@
 """Event sources outside Kubernetes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from datetime import timedelta
 from typing import Any, ClassVar, Literal
 
@@ -55,7 +55,7 @@ class Polling(Polled):
 
     type = "polling"
     _fetch_arguments = ()
-    fetch: Callable[[], Mapping[str, Any]]
+    fetch: Callable[[], Mapping[str, Any] | Awaitable[Mapping[str, Any]]]
 
 
 class PollingEach(Polled):

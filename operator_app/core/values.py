@@ -4,9 +4,11 @@ import inspect
 import math
 import re
 from datetime import timedelta
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 Manifest: TypeAlias = dict[str, Any]
+# What becomes of a deleted object's dependents.
+Propagation: TypeAlias = Literal["Background", "Foreground", "Orphan"]
 
 _NAME = re.compile(r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 
@@ -39,9 +41,8 @@ def check_name(name: str, what: str) -> None:
 def check_function(function: Any, what: str, arguments: tuple[str, ...]) -> None:
     if not callable(function):
         raise ValueError(f"{what} must be a function, not {function!r}.")
-    lazy = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
-    if any(is_lazy(function) for is_lazy in lazy):
-        raise ValueError(f"{what} must be a plain function: remove `async` and `yield`.")
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise ValueError(f"{what} must not be a generator: remove `yield`.")
     try:
         signature = inspect.signature(function)
     except ValueError:  # Some built-in functions have no signature.

@@ -31,7 +31,7 @@ class PolledSource(Source):
 
     def _fetch(self, fetch: Fetch) -> None:
         try:
-            fetch_and_report(fetch)
+            fetch_and_report(fetch, may_time_out=self._manager.may_time_out)
         except StoreError:
             pass  # The fetch stays due, and is made again.
         finally:

@@ -18,7 +18,7 @@ import orjson
 
 from operator_app.core import any_json
 from operator_app.core.errors import ApiError, NotFound
-from operator_app.core.values import Manifest
+from operator_app.core.values import Manifest, Propagation
 from operator_app.kube import failures
 from operator_app.kube.connection import Answer, TooLarge
 from operator_app.kube.credentials import Credentials
@@ -274,10 +274,18 @@ class Client:
 
     @_confirms_absence
     def create(
-        self, resource: Resource, namespace: str | None, manifest: Manifest, *, manager: str, strict: bool = False
+        self,
+        resource: Resource,
+        namespace: str | None,
+        manifest: Manifest,
+        *,
+        manager: str,
+        strict: bool = False,
+        dry_run: bool = False,
     ) -> Written:
         """With `strict`, here and below, the server refuses an unknown field instead of dropping it."""
-        return self._write("POST", resource.path(namespace) + _write_query(manager, strict), manifest, JSON)
+        query = _write_query(manager, strict) + ("&dryRun=All" if dry_run else "")
+        return self._write("POST", resource.path(namespace) + query, manifest, JSON)
 
     @_confirms_absence
     def apply(
@@ -333,10 +341,11 @@ class Client:
         *,
         uid: str | None = None,
         resource_version: str | None = None,
+        propagation: Propagation = "Background",
     ) -> Manifest:
-        """Delete, dependents in the background. The answer is a Status or the object, as the server likes."""
+        """The answer is a Status or the object, as the server likes."""
         preconditions = {"uid": uid or None, "resourceVersion": resource_version or None}
-        options = {"propagationPolicy": "Background", "preconditions": preconditions}
+        options = {"propagationPolicy": propagation, "preconditions": preconditions}
         return self._write("DELETE", _object_path(resource, namespace, name), options, JSON).object
 
     @_confirms_absence

@@ -1,7 +1,6 @@
 """The values of external sources. A plan fetches each once, and shares it among its runs."""
 
 from collections.abc import Mapping
-from copy import copy
 
 from operator_app.core.sources import External, Polled
 from operator_app.external.fetching import FetchFailed, fetch_now
@@ -27,9 +26,7 @@ class ExternalValues:
 
     def _fetch(self, source: Polled, key: str | None) -> dict[str, str] | FetchFailed:
         # A fetch has a thread of its own, and so its own connections to SQL.
-        undone = copy(source)
-        undone.fetch = self._rollback.transaction()(source.fetch)
         try:
-            return fetch_now(undone, key, lambda waited: None)
+            return fetch_now(source, key, lambda waited: None, around=self._rollback.transaction)
         except FetchFailed as error:
             return error

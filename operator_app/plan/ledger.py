@@ -24,6 +24,7 @@ class _Writes:
     deleted_uids: set[str] = field(default_factory=set)
     approximate: str = ""
     sets_status: bool = False
+    is_held: bool = False
 
 
 class Ledger:
@@ -52,6 +53,9 @@ class Ledger:
         """In place of what an earlier run of that primary left held."""
         self._held[primary] = children
 
+    def note_held_replacement(self, objects: Objects, key: str) -> None:
+        self._writes[objects, key].is_held = True
+
     def changes(self) -> Iterator[Change]:
         for (objects, key), writes in self._writes.items():
             if change := self._sum(objects, key, writes):
@@ -70,7 +74,9 @@ class Ledger:
             after = None  # It only waits for its finalizers.
         mask = self._masks.around([key, *(one.key for one in writes.writers)])
         if after is None:
-            return Change(*writer, "delete", kind, key, *diffs.of_delete(before, mask)) if before else None
+            return (
+                Change(*writer, "delete", kind, key, *diffs.of_delete(before, mask), writes.is_held) if before else None
+            )
         action: Action = "update"
         if before is None:
             action = "create"
@@ -82,4 +88,4 @@ class Ledger:
         fields, lines = diffs.of_write(before, after, mask, with_status=writes.sets_status)
         if action == "update" and not fields:
             return None
-        return Change(*writer, action, kind, key, fields, lines, approximate=writes.approximate)
+        return Change(*writer, action, kind, key, fields, lines, writes.is_held, writes.approximate)

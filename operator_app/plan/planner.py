@@ -27,6 +27,7 @@ from operator_app.plan.rollback import Rollback
 from operator_app.plan.runner import Runner, Runs
 from operator_app.plan.wakes import Primary
 from operator_app.plan.writer import PlanWriter, Shared
+from operator_app.reconcile.finalizer import is_held_up
 from operator_app.reconcile.results import Result
 from operator_app.reconcile.run import Run
 from operator_app.reconcile.state import RunState
@@ -165,7 +166,7 @@ class _Planner:
         spec, shared = planned.spec, self._shared
         reader = PlanReader(self._inventory, self._externals, shared.wakes, planned.namespaces, spec, primary.key)
         entry = reader.primary()
-        if entry is None or (entry.head.deleting and not entry.head.is_finalized_by(spec.name)):
+        if entry is None or (entry.head.deleting and not is_held_up(entry, spec.name, spec.release_finalizers)):
             return
         if entry.head.paused or primary in self._decided.paused:
             self._skipped[primary] = Skipped(*primary, "it is paused")
@@ -206,6 +207,8 @@ class _Planner:
         resources = {source.ref.name: source.resource for source in state.view.sources if source.resource}
         held = [(inventory.of(resources[hold.source]), hold.child) for hold in state.holds.current]
         self._shared.ledger.note_held(primary, held)
+        for source, key in state.replacements.would_be_held:
+            self._shared.ledger.note_held_replacement(inventory.of(resources[source]), key)
         if self._needs_sql(run.error):
             del self._planned[primary.controller]
             return self._skip(primary.controller, "it reads rows, and SQL is not available")

@@ -3,10 +3,8 @@
 The runs share a thread, and so a connection to SQL. One that hangs is left behind, and a new thread takes the rest.
 """
 
-import sys
 import threading
 import time
-import traceback
 from collections.abc import Generator
 from concurrent.futures import Future, wait
 
@@ -33,7 +31,7 @@ class Runner:
         while not wait([self._ended], TICK).done:
             run = self._active
             is_late = run and (deadline := run.deadline) and time.monotonic() > deadline
-            if run and is_late and (result := run.time_out(_stack_of(thread), lambda: None)):
+            if run and is_late and (result := run.time_out(thread, lambda: None)):
                 self._active = None
                 thread = self._start(result)
         self._ended.result()
@@ -57,10 +55,3 @@ class Runner:
             self._ended.set_exception(error)
         finally:
             connections.close_all()
-
-
-def _stack_of(thread: threading.Thread) -> str:
-    frame = sys._current_frames().get(thread.ident or 0)
-    frames = traceback.extract_stack(frame) if frame else []
-    first = next((index + 1 for index, one in enumerate(frames) if one.name == "_call"), 0)
-    return "It was at:\n" + "".join(traceback.format_list(frames[first:]))

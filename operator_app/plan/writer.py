@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 
 from operator_app.core import names
 from operator_app.core.errors import Conflict, NotFound, ReadFirst
-from operator_app.core.marks import key_of
+from operator_app.core.marks import key_of, split_key
 from operator_app.core.releases import Prune
-from operator_app.core.values import Manifest
+from operator_app.core.values import Manifest, Propagation
 from operator_app.kube.written import Written
 from operator_app.plan.dry_runs import DryRuns, Prediction, timestamp, without_versions
 from operator_app.plan.inventory import Inventory, Objects
@@ -60,15 +61,27 @@ class PlanWriter:
         answer = self._shared.dry_runs.create(objects, target.key, manifest, self._manager, by_apply=False)
         return self._take(objects, None, answer)
 
+    def try_create(self, target: Target, manifest: Manifest) -> None:
+        inventory, namespace = self._shared.inventory, split_key(target.key)[0]
+        create = partial(inventory.client.create, target.resource, namespace, manifest)
+        inventory.request(partial(create, manager=self._manager, strict=True))
+
     def patch(self, target: Target, patch: Manifest, guards: Guards, *, status: bool, strict: bool) -> Written:
         objects, current = self._existing(target)
         _require_unchanged(target, current, patch["metadata"])
+        if "managedFields" in patch["metadata"]:
+            # An adoption. The server forgets a dry run, so the apply that follows is worked out from these fields.
+            metadata = current["metadata"] | patch["metadata"] | {"resourceVersion": self._new_version()}
+            objects.plan(target.key, current | {"metadata": metadata})
+            return Written(current | {"metadata": dict(metadata)}, False, ())
         dry_runs = self._shared.dry_runs
         answer = dry_runs.patch(objects, target.key, current, patch, self._manager, status=status, strict=strict)
         # Only the author's patches are strict, so the others are the run's report on its primary.
         return self._take(objects, current, answer, is_report=status and not strict, sets_status="status" in patch)
 
-    def delete(self, target: Target, uid: str, version: str | None, guards: Guards) -> Manifest:
+    def delete(
+        self, target: Target, uid: str, version: str | None, propagation: Propagation, guards: Guards
+    ) -> Manifest:
         """The API server is not asked: its dry run of a delete is too easily a real one, and would show nothing new."""
         objects, current = self._existing(target)
         _require_unchanged(target, current, {"uid": uid, "resourceVersion": version})

@@ -1,45 +1,55 @@
 """`ctx.apply` and `ctx.create`."""
 
+from typing import Any
+
 from operator_app.core import names
 from operator_app.core.digests import digest
-from operator_app.core.errors import Conflict, NotOwned, ReadFirst, Terminal, Waiting, WritesHeld
+from operator_app.core.errors import ApiError, Conflict, NotOwned, ReadFirst, Terminal, Waiting, WritesHeld
 from operator_app.core.marks import Mark, read_mark
 from operator_app.core.values import Manifest
+from operator_app.reconcile.adoption import Adoption
 from operator_app.reconcile.drift import has_all_of, is_intact
 from operator_app.reconcile.edits import Edits
-from operator_app.reconcile.manifests import Manifests
+from operator_app.reconcile.manifests import HOLDS_DATA, Manifests
 from operator_app.reconcile.memo import Memo
+from operator_app.reconcile.replacements import Postponed, Recreate, Replacements, check_recreate
 from operator_app.reconcile.ties import Ties
 from operator_app.reconcile.view import SourceView, View
 from operator_app.reconcile.warnings import Warnings
 from operator_app.reconcile.writes import Writes
 from operator_app.store.entries import Entry, pack
 
-# Deleting one of these destroys data, so the author has to choose.
-HOLDS_DATA = {
-    "Namespace",
-    "PersistentVolume",
-    "PersistentVolumeClaim",
-    "CustomResourceDefinition.apiextensions.k8s.io",
-}
-
 
 class Children:
     def __init__(
-        self, view: View, writes: Writes, manifests: Manifests, ties: Ties, edits: Edits, memo: Memo, warnings: Warnings
+        self,
+        view: View,
+        writes: Writes,
+        manifests: Manifests,
+        ties: Ties,
+        edits: Edits,
+        adoption: Adoption,
+        replacements: Replacements,
+        memo: Memo,
+        warnings: Warnings,
     ) -> None:
+        self.unapplied: dict[str, Waiting] = {}  # By uid: why a child was returned as it is, and not as it should be.
         self._view = view
         self._writes = writes
         self._manifests = manifests
         self._ties = ties
         self._edits = edits
+        self._adoption = adoption
+        self._replacements = replacements
         self._memo = memo
         self._warnings = warnings
         self._terminating: list[tuple[SourceView, str]] = []
-        self._unapplied: WritesHeld | None = None
 
-    def apply(self, manifest: Manifest, keep: bool | None) -> Manifest:
+    def apply(self, manifest: Any, keep: bool | None, adopt: bool, recreate: Recreate) -> Manifest:
         source, key, desired = self._manifests.desired_child(manifest, "apply")
+        check_recreate(recreate, keep, source)
+        if not isinstance(adopt, bool):
+            raise Terminal(f"adopt must be True or False, not {adopt!r}.")
         if keep is None and source.kind.name in HOLDS_DATA:
             raise Terminal(
                 f"Deleting a {source.kind.kind} destroys data, so say what you want: ctx.apply(..., keep=True) "
@@ -49,9 +59,11 @@ class Children:
             self._view.children(source)
         mark = self._ties.add_to(desired, source, key, "apply", bool(keep))
         try:
-            entry = self._apply_new(source, key, desired, mark) or self._apply_known(source, key, desired, mark)
-        except WritesHeld as held:
-            return self._left_as_it_is(source, key, mark, held)
+            entry = self._apply_new(source, key, desired, mark) or self._apply_known(
+                source, key, desired, mark, adopt, recreate
+            )
+        except (WritesHeld, Postponed) as held:
+            return self._left_as_it_is(source, key, mark, held, adopt)
         source.applied.add(key)
         if entry.head.deleting:
             self._terminating.append((source, key))
@@ -61,7 +73,7 @@ class Children:
             return self._revealed(source, entry, desired) or desired
         return entry.manifest()
 
-    def create(self, manifest: Manifest, keep: bool | None) -> Manifest:
+    def create(self, manifest: Any, keep: bool | None) -> Manifest:
         source, key, desired = self._manifests.desired_child(manifest, "create")
         if keep is None and source.kind.name in HOLDS_DATA:
             self._warnings.add_once(
@@ -78,8 +90,8 @@ class Children:
 
     def require_all_applied(self) -> None:
         """Asked after the function, so that one child does not keep the others from being applied."""
-        if self._unapplied:
-            raise self._unapplied
+        for held in self.unapplied.values():
+            raise held
         for source, key in self._terminating:
             if key in source.applied:
                 entry, name = source.seen.get(key), f"{source.ref.name} {key.lstrip('/')}"
@@ -87,18 +99,18 @@ class Children:
                     raise Waiting(f"{name} was deleted, and is made again", retry_after=0)
                 raise Waiting(f"{name} is being deleted{_held_by(entry.manifest())}; it is made again once it is gone")
 
-    def _left_as_it_is(self, source: SourceView, key: str, mark: Mark, held: WritesHeld) -> Manifest:
+    def _left_as_it_is(self, source: SourceView, key: str, mark: Mark, held: Waiting, adopt: bool) -> Manifest:
         entry = self._view.get(source, key)
         obj = self._view.manifest(source, entry)
         if entry is None or obj is None:
             raise held
-        self._ties.check_is_ours(source, obj)
+        self._ties.check_is_ours(source, obj, adopt=adopt)
         source.applied.add(key)
         if entry.head.deleting:
             self._terminating.append((source, key))
         # An edit by hand is what the hold is for. But with a new manifest left undone, the primary is not ready.
-        if read_mark(obj) != mark:
-            self._unapplied = self._unapplied or held
+        if read_mark(obj) != mark or isinstance(held, Postponed):
+            self.unapplied[entry.head.uid] = held
         return obj
 
     def _apply_new(self, source: SourceView, key: str, desired: Manifest, mark: Mark) -> Entry | None:
@@ -112,17 +124,29 @@ class Children:
         self._memo.add(self._outcome(source, written, mark))
         return written
 
-    def _apply_known(self, source: SourceView, key: str, desired: Manifest, mark: Mark) -> Entry:
+    def _apply_known(
+        self, source: SourceView, key: str, desired: Manifest, mark: Mark, adopt: bool, recreate: Recreate
+    ) -> Entry:
         def attempt(live: Entry | None) -> Entry:
             obj = live.manifest() if live else {}
             if live:
-                self._ties.check_is_ours(source, obj)
+                self._ties.check_is_ours(source, obj, adopt=adopt)
             self._ties.add_finalizer_for(key, mark)
             if live and read_mark(obj) == mark and self._is_current(source, live, desired, mark):
                 return live
             if live:
                 self._ties.confirm_primary_for(obj, key, mark)
-            written = self._writes.apply(source, key, desired, live)
+            try:
+                if live and adopt:
+                    written = self._adoption.apply(source, live, desired)
+                else:
+                    written = self._writes.apply(source, key, desired, live)
+            except ApiError as error:
+                if live is None:
+                    raise
+                if terminating := self._replacements.after_refusal(error, source, live, desired, mark, recreate):
+                    return terminating
+                written = self._writes.apply(source, key, desired, None)
             self._memo.add(self._outcome(source, written, mark))
             return written
 

@@ -9,6 +9,7 @@ from operator_app.reconcile.documents import is_same
 
 MAX_MESSAGE_LENGTH = 2000
 FRAMEWORK_REASONS = ("Reconciled", "Waiting", "Skipped", "Terminal", "Error", "NotOwned", "TimedOut")
+FRAMEWORK_FIELDS = ("observedGeneration", "conditions")
 SUMMARY_TYPES = ("Ready", "Stalled")
 STATES = {"True": True, "False": False, "Unknown": None}
 

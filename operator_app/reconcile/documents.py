@@ -11,7 +11,10 @@ from operator_app.core.errors import Terminal
 
 
 def copy_of(value: Any, what: str) -> Any:
-    """As plain JSON. A key that is a number becomes text. What JSON cannot hold is refused by its path."""
+    """As plain JSON. What that cannot hold is refused by its path.
+
+    A key that is a number becomes text, and a model becomes its fields that are not None, spelled as in YAML.
+    """
     with suppress(TypeError):
         text = any_json.dumps(value, orjson.OPT_UTC_Z)
         if b"null" not in text:  # orjson writes NaN and infinity as null, without a word.
@@ -19,12 +22,21 @@ def copy_of(value: Any, what: str) -> Any:
     try:
         return _plain(value, "")
     except ValueError as error:
-        raise Terminal(f"{what} is not JSON: {error}; use only dicts, lists, text, numbers and booleans.") from None
+        raise Terminal(
+            f"{what} is not JSON: {error}; use only models, dicts, lists, text, numbers and booleans."
+        ) from None
     except RecursionError:
         raise Terminal(f"{what} is not JSON: it contains itself, or is nested too deeply.") from None
 
 
+def is_model(value: Any) -> bool:
+    """Whether it is an instance of a pydantic model, as those of the `kubernetes` package are. It spares the import."""
+    return hasattr(type(value), "model_dump")
+
+
 def _plain(value: Any, path: str) -> Any:
+    if is_model(value):
+        value = value.model_dump(by_alias=True, exclude_none=True, warnings=False)
     if isinstance(value, dict):
         plain = {}
         for key, part in value.items():
@@ -80,6 +92,12 @@ def merged(target: Any, patch: Any) -> Any:
         else:
             result[key] = merged(result.get(key), part)
     return result
+
+
+def with_defaults(document: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """A copy that also has each of the defaults, at any depth, for which it has no value of its own."""
+    both = (key for key, part in defaults.items() if isinstance(part, dict) and isinstance(document.get(key), dict))
+    return defaults | document | {key: with_defaults(document[key], defaults[key]) for key in both}
 
 
 def would_change(target: Any, patch: Any) -> bool:

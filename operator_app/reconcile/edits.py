@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, get_args
 
 from operator_app.core.errors import Conflict, NotFound, Terminal
 from operator_app.core.marks import key_of
 from operator_app.core.projection import is_within
-from operator_app.core.values import Manifest
-from operator_app.reconcile.documents import copy_of, is_same, would_change
+from operator_app.core.values import Manifest, Propagation
+from operator_app.reconcile.documents import copy_of, is_model, is_same, would_change
 from operator_app.reconcile.manifests import check_manifest, with_secret_data
 from operator_app.reconcile.redaction import Redactor
 from operator_app.reconcile.view import SourceView, View
@@ -26,7 +26,7 @@ class Edits:
 
     def patch(self, obj: Manifest, patch: Any) -> Manifest:
         source, key, live = self._find(obj, "patch")
-        if not isinstance(patch, dict):
+        if not (isinstance(patch, dict) or is_model(patch)):
             raise Terminal(f"ctx.patch takes a merge patch as a dict, not {type(patch).__name__}.")
         patch = copy_of(patch, "The patch")
         if source.holds_secrets:
@@ -48,11 +48,13 @@ class Edits:
                 current = live.manifest()
         return current
 
-    def delete(self, obj: Manifest) -> None:
+    def delete(self, obj: Manifest, propagation: Propagation) -> None:
+        if propagation not in get_args(Propagation):
+            raise Terminal(f"propagation must be 'Background', 'Foreground' or 'Orphan', not {propagation!r}.")
         source, key, live = self._find(obj, "delete")
         if live and not live.head.deleting:
             try:
-                self._writes.delete(source, live)
+                self._writes.delete(source, live, propagation=propagation)
             except Conflict:  # The uid differs: the object that was read is already gone.
                 self._view.refresh(source, key)
 

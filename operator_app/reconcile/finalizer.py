@@ -8,6 +8,11 @@ from operator_app.reconcile.writes import Writes
 from operator_app.store.entries import Entry, awaited_by_deletion
 
 
+def is_held_up(primary: Entry, controller: str, inherited: tuple[str, ...]) -> bool:
+    has_inherited = inherited and not {*inherited}.isdisjoint(primary.manifest()["metadata"].get("finalizers", ()))
+    return bool(has_inherited) or primary.head.is_finalized_by(controller)
+
+
 class Finalizer:
     """It is on for `cleanup`, for children that cannot have an ownerReference, or for both.
 
@@ -17,6 +22,7 @@ class Finalizer:
 
     def __init__(self, view: View, writes: Writes, *, for_cleanup: bool) -> None:
         self.for_cleanup = for_cleanup
+        self._inherited = view.spec.release_finalizers
         self._seen = view.sources[0].seen
         self._writes = writes
         self._name = names.finalizer(writes.controller)
@@ -24,6 +30,22 @@ class Finalizer:
 
     def is_on(self, primary: Entry | None) -> bool:
         return primary is not None and primary.head.is_finalized_by(self._writes.controller)
+
+    def holds_up(self, primary: Entry | None) -> bool:
+        """Whether its deletion waits for this controller, which also answers for its predecessor."""
+        return primary is not None and is_held_up(primary, self._writes.controller, self._inherited)
+
+    def remove_inherited(self) -> None:
+        """Call once ours is on, if there is a `cleanup`. A terminating primary keeps them until that has run."""
+
+        def patch(obj: Manifest) -> Manifest | None:
+            finalizers = obj["metadata"].get("finalizers", [])
+            others = [name for name in finalizers if name not in self._inherited]
+            is_left = others == finalizers or "deletionTimestamp" in obj["metadata"]
+            return None if is_left else {"metadata": {"finalizers": others}}
+
+        if self._inherited:
+            self._writes.change_primary(self._seen.get(self._writes.primary_key), "remove finalizer", patch)
 
     def may_be_for_children(self, primary: Entry) -> bool:
         return not self.for_cleanup or self._is_annotated(primary.manifest())
@@ -55,13 +77,17 @@ class Finalizer:
             if "deletionTimestamp" in obj["metadata"] and not deleting:
                 raise Superseded("The primary is being deleted.")
             finalizers = obj["metadata"].get("finalizers", [])
-            others = [name for name in finalizers if name != self._name]
+            others = [name for name in finalizers if name != self._name and not (deleting and name in self._inherited)]
             unmark = {"annotations": {self._annotation: None}} if self._is_annotated(obj) else {}
             return None if others == finalizers else {"metadata": {"finalizers": others, **unmark}}
 
-        if self.is_on(primary):
+        if self.holds_up(primary) if deleting else self.is_on(primary):
             primary = self._writes.change_primary(primary, "remove finalizer", patch)
-        return awaited_by_deletion(primary.manifest(), without=self._name) if primary and deleting else ""
+        return (
+            awaited_by_deletion(primary.manifest(), without=(self._name, *self._inherited))
+            if primary and deleting
+            else ""
+        )
 
     def _is_annotated(self, obj: Manifest) -> bool:
         return self._annotation in obj["metadata"].get("annotations", {})

@@ -5,6 +5,7 @@ is lost on the way to Redis or SQL makes a prune wait longer, and never lets one
 """
 
 import secrets
+import time
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -20,6 +21,7 @@ from operator_app.store.holds import Hold, Passes, PruneChanges, encode_holds
 
 # If an old one of these were held beside its replacement, both would act.
 WORKLOADS = {"Deployment.apps", "DaemonSet.apps", "CronJob.batch"}
+MAX_NAMED = 5
 # For `returned_on`: the primary is new, or it was first seen at the version that follows, and no run has returned yet.
 _NEW, _FIRST_SEEN = "new", "?"
 
@@ -47,6 +49,7 @@ class Holds:
         self._has_decided = False
         self._sees_all = False  # No child can be in a namespace that is switched off.
         self._unwatched: set[tuple[str, str]] = set()  # The holds of children whose namespace has left.
+        self._awaiting_replacement: set[tuple[str, str]] = set()  # Their holds stay, though they are applied.
         self._holds = {
             (hold.source, hold.child): hold if hold.last_revision == self._revision else self._renewed(hold)
             for hold in self._facts.holds
@@ -73,6 +76,28 @@ class Holds:
         self._passed |= complete
         self._has_decided = True
         return allowed
+
+    def decide_replacement(self, source: SourceView, entry: Entry) -> Hold | None:
+        """The hold that keeps a child from being replaced, if there is one. Nothing is held in `cleanup`."""
+        if not (self._policy and self._version):
+            return None
+        place, child = (source.ref.name, entry.key), Unwanted(source, entry)
+        if place not in self._holds:
+            if place[0] not in self._passed and self._policy.after_release != 0:
+                self._hold(child, "release", self._end_of_release())
+            elif not self._is_within_limit():
+                self._hold(child, "limit", None)
+        elif self._holds[place].uid != entry.head.uid:
+            self._holds[place] = self._renewed(self._holds[place])._replace(uid=entry.head.uid)
+        hold = self._holds.get(place)
+        return None if hold is None or self._is_let_go(hold) else hold
+
+    def keep(self, hold: Hold) -> None:
+        self._awaiting_replacement.add((hold.source, hold.child))
+
+    def note_replaced(self, source: SourceView, key: str) -> None:
+        """Its successor is no new workload, and must not let another one's prune through."""
+        self._memo.add(self._replaced_fact(source, key))
 
     @property
     def current(self) -> list[Hold]:
@@ -149,12 +174,15 @@ class Holds:
     def _new_workloads(self, source: SourceView) -> Iterator[Entry]:
         if source.kind.name in WORKLOADS:
             made = {write.key for write in self._writes.made if write.source is source and write.before is None}
-            for key in source.applied:
+            for key in (key for key in source.applied if not self._memo.has(self._replaced_fact(source, key))):
                 if (entry := source.seen.get(key)) and (key in made or self._memo.had_any(self._is_new_fact(entry))):
                     yield entry
 
     def _is_new_fact(self, entry: Entry) -> str:
         return digest(["new", self._revision, entry.head.uid])
+
+    def _replaced_fact(self, source: SourceView, key: str) -> str:
+        return digest(["replaced", self._revision, source.ref.name, key])
 
     def _hold(self, unwanted: Unwanted, cause: Literal["release", "limit"], until: int | None) -> None:
         source, entry = unwanted
@@ -195,7 +223,8 @@ class Holds:
             child = source.seen.get(hold.child, source.children.get(hold.child))
             is_gone = child.head.deleting if child else self._is_known(source)
             is_gone = is_gone and (hold.source, hold.child) not in self._unwatched
-            if hold.child not in source.applied and not is_gone:
+            is_applied = hold.child in source.applied and (hold.source, hold.child) not in self._awaiting_replacement
+            if not (is_applied or is_gone):
                 yield hold
 
     def _version_after_own_writes(self) -> str:
@@ -206,6 +235,17 @@ class Holds:
             if is_primary and write.before and write.after and _version_of(write.before) == version:
                 version = _version_of(write.after)
         return version
+
+
+def describe(holds: list[Hold], action: Literal["prune", "replacement"]) -> str:
+    names = ", ".join(f"{hold.source} {hold.child.lstrip('/')}" for hold in holds[:MAX_NAMED])
+    if more := len(holds[MAX_NAMED:]):
+        names += f" and {more} more"
+    since = f"{'no longer applied' if action == 'prune' else 'needed'} since revision {holds[0].revision}"
+    cause = since if any(hold.cause == "release" for hold in holds) else "over the prune limit"
+    end = min((hold.until for hold in holds if hold.until), default=None)
+    until = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(end / 1000)) if end else "approved"
+    return f"The {action} of {names} is held until {until} ({cause})."
 
 
 def _version_of(primary: Entry) -> str:

@@ -11,7 +11,7 @@ from operator_app.core.field_selectors import FieldSelector
 from operator_app.core.kind import Kind
 from operator_app.core.selectors import Selector
 from operator_app.core.sources import External, Polled
-from operator_app.core.values import Manifest
+from operator_app.core.values import Manifest, Propagation
 from operator_app.kube.resource import Resource
 from operator_app.kube.written import Written
 from operator_app.store.claims import Guards, UnacknowledgedWrite
@@ -88,9 +88,14 @@ class Writer(Protocol):
 
     def create(self, target: Target, manifest: Manifest, guards: Guards) -> Written: ...
 
+    def try_create(self, target: Target, manifest: Manifest) -> None:
+        """A dry run. It raises what the create would."""
+
     def patch(self, target: Target, patch: Manifest, guards: Guards, *, status: bool, strict: bool) -> Written: ...
 
-    def delete(self, target: Target, uid: str, version: str | None, guards: Guards) -> Manifest: ...
+    def delete(
+        self, target: Target, uid: str, version: str | None, propagation: Propagation, guards: Guards
+    ) -> Manifest: ...
 
     def may_prune_unprompted(self) -> bool:
         """Whether the controller's `Prune.limit` has room for this primary, which then counts against it."""

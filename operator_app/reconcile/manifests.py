@@ -8,13 +8,21 @@ from operator_app.core.errors import ApiError, Terminal, Waiting
 from operator_app.core.marks import split_key
 from operator_app.core.secrets import LAST_APPLIED, is_secret
 from operator_app.core.values import Manifest
-from operator_app.reconcile.documents import copy_of, without_nulls
+from operator_app.kube.resource import is_builtin_group
+from operator_app.reconcile.documents import copy_of, is_model, without_nulls
 from operator_app.reconcile.nulls import with_stored_nulls
 from operator_app.reconcile.redaction import Redactor
 from operator_app.reconcile.view import SourceView, View
 from operator_app.reconcile.warnings import Warnings
 from operator_app.reconcile.writes import Writes
 
+# Deleting one of these destroys data, so the author has to choose.
+HOLDS_DATA = {
+    "Namespace",
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+    "CustomResourceDefinition.apiextensions.k8s.io",
+}
 _SERVER_FIELDS = (
     "uid",
     "resourceVersion",
@@ -44,6 +52,10 @@ class Manifests:
 
     def desired_child(self, manifest: Any, call: str) -> tuple[SourceView, str, Manifest]:
         """Its source, its key, and a copy without what only the server may set: what was read can be applied."""
+        if is_model(manifest):
+            manifest = self._from_model(manifest, call)
+        elif isinstance(manifest, dict) and is_model(manifest.get("metadata")):
+            manifest = manifest | {"metadata": copy_of(manifest["metadata"], f"The metadata given to ctx.{call}")}
         check_manifest(manifest, call)
         given = copy_of(manifest, f"The {manifest['kind']} given to ctx.{call}")
         status = given.pop("status", None)
@@ -58,6 +70,23 @@ class Manifests:
         else:
             self._warn_of_unsent(desired, status, call)
         return source, key, desired
+
+    def _from_model(self, model: Any, call: str) -> Any:
+        """A model of the `kubernetes` package leaves its type unset. Its class is named for it, as V1Deployment is."""
+        manifest = copy_of(model, f"The {type(model).__name__} given to ctx.{call}")
+        names = [one.__name__ for one in type(model).__mro__]
+        for kind in (source.kind for source in self._view.sources):
+            group, _, version = kind.api_version.rpartition("/")
+            name = version.capitalize() + kind.kind
+            # Where two groups have one kind, the group comes first, as in CoreV1Event.
+            if is_builtin_group(group) and {name, (group.partition(".")[0] or "core").capitalize() + name} & {*names}:
+                return {"apiVersion": kind.api_version, "kind": kind.kind} | manifest
+        if not (isinstance(manifest, dict) and "kind" in manifest):
+            raise Terminal(
+                f"Controller {self._writes.controller!r} declares no kind for the {names[0]} given to ctx.{call}; "
+                "add its Kind to owns, or set the model's api_version and kind."
+            )
+        return manifest
 
     def _owned_source(self, desired: Manifest) -> SourceView:
         source = self._view.source_for(desired["apiVersion"], desired["kind"])

@@ -17,6 +17,10 @@ class Memo:
             self._now[fact] = None
         return fact in self._now
 
+    def has(self, fact: str) -> bool:
+        """Unlike `recall`, this does not keep it."""
+        return fact in self._now or fact in self._before
+
     def had_any(self, prefix: str) -> bool:
         return any(fact.startswith(prefix) for fact in self._before)
 

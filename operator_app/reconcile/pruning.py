@@ -1,6 +1,5 @@
 """Deleting children: those that a run no longer applies, and those that Kubernetes would leave behind."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -11,16 +10,13 @@ from operator_app.core.selectors import Selector
 from operator_app.core.values import Manifest
 from operator_app.reconcile.events import Events
 from operator_app.reconcile.finalizer import Finalizer
-from operator_app.reconcile.holds import Holds, Unwanted
+from operator_app.reconcile.holds import Holds, Unwanted, describe
 from operator_app.reconcile.redaction import RunLog
 from operator_app.reconcile.ties import Ties
 from operator_app.reconcile.view import SourceView, View
 from operator_app.reconcile.warnings import Warnings
 from operator_app.reconcile.writes import Writes
 from operator_app.store.entries import Entry, pack
-from operator_app.store.holds import Hold
-
-MAX_NAMED = 5
 
 
 class Pruner:
@@ -62,7 +58,7 @@ class Pruner:
             return
         allowed = self._holds.decide(unwanted)
         if self._holds.added:
-            message = _describe(self._holds.added)
+            message = describe(self._holds.added, "prune")
             self._log.warning("%s", message)
             self._events.add("PruneHeld", message, warning=True, about=self._holds.added[0].token)
         for source, entry in allowed:
@@ -149,14 +145,3 @@ class Pruner:
         made = len(self._writes.made)
         self._writes.retry_on_conflict(source, entry.key, entry, attempt)
         return len(self._writes.made) > made
-
-
-def _describe(holds: list[Hold]) -> str:
-    names = ", ".join(f"{hold.source} {hold.child.lstrip('/')}" for hold in holds[:MAX_NAMED])
-    if more := len(holds[MAX_NAMED:]):
-        names += f" and {more} more"
-    is_release = any(hold.cause == "release" for hold in holds)
-    cause = f"no longer applied since revision {holds[0].revision}" if is_release else "over the prune limit"
-    end = min((hold.until for hold in holds if hold.until), default=None)
-    until = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(end / 1000)) if end else "approved"
-    return f"The prune of {names} is held until {until} ({cause})."

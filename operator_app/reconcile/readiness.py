@@ -79,7 +79,7 @@ class Readiness:
         controller, author = self._state.controller, self._state.status
         # A converged run sets its fields to the values that they have, which changes nothing.
         sets_status = author.is_set or (author.was_used and self.authorship.has_written_fields(controller.name))
-        return bool(controller.status or controller.kind.spec or sets_status)
+        return bool(controller.status or controller.kind.spec or controller.kind.status or sets_status)
 
     def _failure_of_another_operator(self) -> dict[str, str]:
         """A controller that is not declared here may since have been renamed, so its word lasts one generation."""

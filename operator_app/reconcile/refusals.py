@@ -1,9 +1,11 @@
 """Tells the refusals of a write that no retry can mend, and says what does mend them."""
 
 import re
+import textwrap
+from collections.abc import Iterator
 from typing import Any
 
-from operator_app.core.errors import ApiError, Refused
+from operator_app.core.errors import ApiError, Refused, Unchangeable
 from operator_app.core.values import Manifest
 
 # How the server begins the part of its message that names an unknown field, or a value of the wrong type.
@@ -11,6 +13,9 @@ _BAD_FIELD = re.compile(
     r"strict decoding error: |json: (?=cannot unmarshal )|failed to create typed patch object \(.*?\): "
 )
 _NOT_MENDED_BY_REMOVAL = re.compile("immutable|may not change|Required value")
+# How the built-in kinds word it.
+_IMMUTABLE = re.compile(r"immutable|may not change|may not be changed|cannot change|updates to .* are forbidden")
+MAX_CAUSE_LENGTH, MAX_CAUSES = 160, 3
 
 
 def as_refused(error: ApiError, what: str, sent: Manifest, live: Manifest | None) -> Refused | None:
@@ -22,6 +27,38 @@ def as_refused(error: ApiError, what: str, sent: Manifest, live: Manifest | None
         return None
     message = f"The API server refuses {what}: {reason}"
     return Refused(message, status=error.status, reason=error.reason, details=error.details)
+
+
+def says_immutable(error: ApiError) -> bool:
+    return any(_IMMUTABLE.search(text) for _, text in _causes(error))
+
+
+def may_be_transition_rule(error: ApiError) -> bool:
+    """A CRD's rule can have any message. A policy's or a webhook's refusal names no field."""
+    causes = error.details.get("causes") or ()
+    return bool(causes) and all(
+        one.get("field") and one.get("reason") in ("FieldValueInvalid", "FieldValueForbidden") for one in causes
+    )
+
+
+def as_unchangeable(error: ApiError, what: str, advice: str) -> Unchangeable:
+    message = f"{what} cannot be changed in place: {in_short(error)}. {advice}."
+    return Unchangeable(message, status=error.status, reason=error.reason, details=error.details)
+
+
+def in_short(error: ApiError) -> str:
+    """The fields and what is wrong with them, without the values, which can fill pages."""
+    causes = sorted(_causes(error), key=lambda cause: not _IMMUTABLE.search(cause[1]))
+    texts = dict.fromkeys(f"{field}: {text}" for field, text in causes) or [str(error)]
+    return "; ".join(textwrap.shorten(text, MAX_CAUSE_LENGTH, placeholder=" ...") for text in [*texts][:MAX_CAUSES])
+
+
+def _causes(error: ApiError) -> Iterator[tuple[str, str]]:
+    for cause in error.details.get("causes") or () if error.status == 422 else ():
+        if field := cause.get("field"):
+            # A Pod's has a diff from its second line on. In the first, the value ends at the last quote or bracket.
+            text = str(cause.get("message")).partition("\n")[0]
+            yield field, re.sub(r"""^Invalid value: (.*["}\])]|\S+): |^Forbidden: """, "", text)
 
 
 def _bad_field(error: ApiError) -> str | None:

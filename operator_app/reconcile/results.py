@@ -3,6 +3,7 @@
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
+from types import TracebackType
 
 from operator_app.common.backoff import backoff
 from operator_app.core.errors import (
@@ -15,6 +16,7 @@ from operator_app.core.errors import (
     Stopped,
     Superseded,
     Terminal,
+    Unchangeable,
     Waiting,
 )
 from operator_app.external.fetching import FetchFailed
@@ -71,10 +73,10 @@ def result_for(error: BaseException, attempt: int, *, is_refreshed: bool) -> Res
         return Result("interrupted", "retrying", message, retry_after=backoff(1, first=1, maximum=1))
     if is_refreshed:
         return Result("conflict", "retrying", message, again="conflict")
-    stack = error.stack if isinstance(error, TimedOut) else _traceback(error)
+    stack = error.stack if isinstance(error, TimedOut) else "" if isinstance(error, NotOwned) else _traceback(error)
     if isinstance(error, Terminal):
         # An upgrade of the cluster, or of a CRD that the informers may not watch, wakes nobody.
-        retry = MAX_BACKOFF if isinstance(error, Refused) else None
+        retry = MAX_BACKOFF if isinstance(error, Refused) and not isinstance(error, Unchangeable) else None
         verdict = Verdict(False, "Terminal", message)
         return Result("terminal", "stalled", message, verdict, retry, traceback=stack)
     if not isinstance(error, ApiError | NotOwned | TimedOut | FetchFailed):
@@ -92,8 +94,12 @@ def _text(error: BaseException) -> str:
 
 
 def _traceback(error: BaseException) -> str:
+    return "".join(traceback.format_exception(type(error), error, authors_frames(error)))
+
+
+def authors_frames(error: BaseException) -> TracebackType | None:
     """From the author's first frame on."""
     frame = error.__traceback__
     while frame and frame.tb_next and frame.tb_frame.f_code.co_filename.startswith(_FRAMEWORK):
         frame = frame.tb_next
-    return "".join(traceback.format_exception(type(error), error, frame))
+    return frame

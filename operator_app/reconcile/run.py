@@ -4,11 +4,16 @@ The thread that calls `execute` does all of it, unless the function outlasts its
 `time_out`, and takes over what is left.
 """
 
+import inspect
+import sys
+import threading
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from operator_app.common.event_loop import AsyncCall
 from operator_app.core.controller import Handler, handler
 from operator_app.core.errors import ApiError, LeaseLost, Superseded, Terminal, WritesHeld
 from operator_app.reconcile.context import Context
@@ -28,12 +33,12 @@ class Run:
     def __init__(self, state: RunState) -> None:
         self.state = state
         self.status_writer = StatusWriter(state)
-        self.started = time.monotonic()
         self.deadline: float | None = None  # Set while the author's function runs.
         self.timed_out = False
         self.error: BaseException | None = None  # What ended it.
         self.rival: Rival | None = None
         self.began_fight = False
+        self.async_call: AsyncCall | None = None  # Set if the function is async.
 
     def execute(self) -> Result:
         try:
@@ -45,9 +50,15 @@ class Run:
             result = self._result_for(error)
         return self._conclude(result)
 
-    def time_out(self, stack: str, stop_thread: Callable[[], None]) -> Result | None:
+    def lose_lease(self) -> None:
+        """From another thread."""
+        self.state.interrupted.set()
+        if self.async_call:
+            self.async_call.cancel()
+
+    def time_out(self, thread: threading.Thread, stop_thread: Callable[[], None]) -> Result | None:
         """Take the run from its thread and end it. Returns None if the function has ended after all."""
-        state = self.state
+        state, stack = self.state, self._stack(thread)
         state.interrupted.set()  # Ends any wait inside a `ctx` call, which holds the lock.
         with state.lock:
             state.interrupted.clear()
@@ -55,8 +66,19 @@ class Run:
                 return None
             state.is_open, self.timed_out = False, True
             stop_thread()
+            if self.async_call:
+                self.async_call.cancel()
         message = f"The run did not end within its timeout of {state.controller.timeout:g} s."
         return self._conclude(self._result_for(TimedOut(message, stack)))
+
+    def _stack(self, thread: threading.Thread) -> str:
+        if self.async_call:
+            frames = [*self.async_call.frames()]
+        else:
+            frame = sys._current_frames().get(thread.ident or 0)
+            frames = traceback.extract_stack(frame) if frame else []
+            frames = frames[next((index + 1 for index, one in enumerate(frames) if one.name == "_call"), 0) :]
+        return "It was at:\n" + "".join(traceback.format_list(frames))
 
     def _work(self) -> Result:
         state = self.state
@@ -67,6 +89,7 @@ class Run:
         self.status_writer.report_lost_runs(state.claim.primary)
         if state.finalizer.for_cleanup and not state.claim.primary.head.deleting:
             state.finalizer.add(for_children=False)
+        state.finalizer.remove_inherited()
         if primaries.holds_secrets:
             state.view.manifest(primaries, primaries.seen[key])
         primary = primaries.seen[key]
@@ -111,12 +134,13 @@ class Run:
 
     def _finalize(self, primary: Entry) -> Result:
         state = self.state
-        if state.finalizer.is_on(primary):
+        if state.finalizer.holds_up(primary):
             state.begin(primary)
             if cleanup := handler(state.controller, "cleanup"):
                 self._call(cleanup, "cleanup")
             primary = state.view.sources[0].seen[primary.key] or primary
-            if not (primary.head.orphaning or state.reader.was_orphaning(primary.head.uid)):
+            is_orphaning = primary.head.orphaning or state.reader.was_orphaning(primary.head.uid)
+            if state.finalizer.is_on(primary) and not is_orphaning:
                 state.pruner.delete_unreferenced(primary)
             state.events.post(primary)
         awaited = state.finalizer.remove(primary, deleting=True)
@@ -129,6 +153,8 @@ class Run:
         state.is_open, self.deadline = True, time.monotonic() + state.controller.timeout
         try:
             value: Any = function(state.primary.manifest(), Context(state))
+            if inspect.isawaitable(value):
+                value = self._await(AsyncCall(value))
         finally:
             with state.lock:
                 if self.timed_out:
@@ -141,6 +167,14 @@ class Run:
                 f"{role} returned {type(value).__name__}; it must return None and put results in ctx.status."
             )
         state.status.check()
+
+    def _await(self, call: AsyncCall) -> Any:
+        self.async_call = call
+        try:
+            return call.wait()
+        finally:
+            if call.is_cancelled:  # Even if the function caught that and returned, since it may have left children out.
+                raise LeaseLost("The run lost its lease.")
 
     def _result_for(self, error: BaseException) -> Result:
         state = self.state

@@ -1,6 +1,7 @@
 """The parts of one run, which `Run` and the author's `ctx` both work on."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Any
 from operator_app.core.controller import Controller, handler
 from operator_app.core.errors import LeaseLost, Parked
 from operator_app.core.marks import split_key
+from operator_app.reconcile.adoption import Adoption
 from operator_app.reconcile.children import Children
 from operator_app.reconcile.edits import Edits
 from operator_app.reconcile.events import Events
@@ -20,6 +22,7 @@ from operator_app.reconcile.manifests import Manifests
 from operator_app.reconcile.memo import Memo
 from operator_app.reconcile.pruning import Pruner
 from operator_app.reconcile.redaction import Redactor, RunLog
+from operator_app.reconcile.replacements import Replacements
 from operator_app.reconcile.status import Status
 from operator_app.reconcile.ties import Ties
 from operator_app.reconcile.validation import validated_spec
@@ -55,6 +58,7 @@ class RunState:
         self.writer = writer
         self.interrupted = interrupted
         self.dry_run = dry_run
+        self.started = time.monotonic()
         self.has_begun = False
         self.requeue_after: float | None = None
 
@@ -70,8 +74,20 @@ class RunState:
         self.events = Events(spec.name, writer, self.memo, self.redact, self.log)
         self.ties = Ties(self.view, self.writes, self.finalizer, self.events)
         manifests = Manifests(self.view, self.writes, self.warnings, self.redact)
-        self.children = Children(self.view, self.writes, manifests, self.ties, self.edits, self.memo, self.warnings)
         self.holds = Holds(self.view, self.writes, writer, self.memo, claim)
+        adoption = Adoption(self.view, self.writes, self.events)
+        self.replacements = Replacements(self.view, self.writes, self.ties, self.holds, self.events, dry_run=dry_run)
+        self.children = Children(
+            self.view,
+            self.writes,
+            manifests,
+            self.ties,
+            self.edits,
+            adoption,
+            self.replacements,
+            self.memo,
+            self.warnings,
+        )
         self.pruner = Pruner(
             self.view,
             self.writes,
@@ -94,7 +110,7 @@ class RunState:
     def begin(self, primary: Entry) -> None:
         """Fix the version of the primary that the author's function gets."""
         self.primary = primary
-        self.status = Status(primary, self.controller.name, self.redact)
+        self.status = Status(primary, self.controller.name, self.controller.kind.status, self.redact)
         self.has_begun = True
 
     @cached_property

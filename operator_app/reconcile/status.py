@@ -3,11 +3,13 @@
 `status_writer.py` adds the framework's part, and writes the result.
 """
 
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from operator_app.core.errors import Terminal
 from operator_app.core.values import Manifest
 from operator_app.reconcile.conditions import (
+    FRAMEWORK_FIELDS,
     FRAMEWORK_REASONS,
     MAX_MESSAGE_LENGTH,
     STATES,
@@ -17,38 +19,58 @@ from operator_app.reconcile.conditions import (
     status_of,
     with_conditions,
 )
-from operator_app.reconcile.documents import copy_of, difference, is_same, merged, without_nulls
+from operator_app.reconcile.documents import copy_of, difference, is_same, merged, with_defaults, without_nulls
 from operator_app.reconcile.redaction import Redactor
 from operator_app.reconcile.status_losses import unstorable_paths
 from operator_app.reconcile.status_refusals import without_placeholders
 from operator_app.reconcile.status_sharing import is_combined, is_verdict_type, verdict_type
 from operator_app.store.entries import Entry
 
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from operator_app.reconcile.typed_status import TypedStatus
+
 
 class Status:
-    def __init__(self, primary: Entry, controller: str, redact: Redactor) -> None:
+    def __init__(self, primary: Entry, controller: str, model: "type[BaseModel] | None", redact: Redactor) -> None:
         self.was_used = False  # The function has looked at `ctx.status`.
         self.set_types: set[str] = set()  # The conditions that it has set with `ctx.condition`.
         self._original = status_of(primary.manifest())
         self._given = without_placeholders(self._original, verdict_type(controller))
         self._fields: Any = without_placeholders(status_of(primary.manifest()), verdict_type(controller))
         self._given_conditions = conditions_of(self._fields)
+        self._model = model
         self._redact = redact
 
         # Set by `check`, after which a function that has timed out can change nothing more.
         self.summaries: dict[str, Manifest] = {}  # `Ready` and `Stalled`, if the function has set them.
         self.unstorable: list[str] = []  # The paths of values that no status can hold.
+        self.unreadable: list[str] = []  # Those of stored values that the model cannot read.
+        self._defaults: Manifest = {}
         self._checked = self._given
         self._is_checked = False
 
     @property
     def fields(self) -> Any:
         self.was_used = True
-        return self._fields
+        return self._typed.value if self._typed else self._fields
 
     @fields.setter
     def fields(self, fields: Any) -> None:
-        self.was_used, self._fields = True, fields
+        self.was_used = True
+        if self._typed:
+            self._typed.value = fields
+        else:
+            self._fields = fields
+
+    @cached_property
+    def _typed(self) -> "TypedStatus | None":
+        if self._model is None:
+            return None
+        from operator_app.reconcile.typed_status import TypedStatus  # Only typed operators pay for pydantic.
+
+        return TypedStatus(self._model, self._given)
 
     @property
     def is_set(self) -> bool:
@@ -73,6 +95,10 @@ class Status:
             return
         self._is_checked = True
         fields, set_types, self.set_types = self._fields, self.set_types, set()
+        if self._typed:
+            fields, defaults = self._typed.changes_made_to(fields)
+            self._defaults = copy_of(defaults, "ctx.status")
+            self.unreadable = [f"status.{key}" for key in self._typed.unreadable]
         if not isinstance(fields, dict):
             raise Terminal(f"ctx.status must be a dict, not {type(fields).__name__}.")
         if not is_same(fields, self._given):
@@ -89,7 +115,8 @@ class Status:
     def on_top_of(self, current: Manifest) -> Manifest:
         """The function's changes, made to the status as it is now. Those to the framework's part are left out."""
         changes = difference(self._original, self._checked)
-        status = merged(current, {key: changes[key] for key in changes.keys() - {"conditions", "observedGeneration"}})
+        current = with_defaults(current, self._defaults)  # Never over a value that someone has written meanwhile.
+        status = merged(current, {key: changes[key] for key in changes.keys() - {*FRAMEWORK_FIELDS}})
         before, after = conditions_of(self._original), conditions_of(self._checked)
         types = (type for type in before | after if type not in SUMMARY_TYPES and not is_verdict_type(type))
         changed = {type: after.get(type) for type in types if not is_same(after.get(type), before.get(type))}

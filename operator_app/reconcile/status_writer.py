@@ -12,6 +12,7 @@ from operator_app.core.values import Manifest
 from operator_app.kube.resource import is_builtin_group
 from operator_app.reconcile import status_refusals
 from operator_app.reconcile.conditions import (
+    FRAMEWORK_FIELDS,
     MAX_MESSAGE_LENGTH,
     Verdict,
     conditions_of,
@@ -28,7 +29,6 @@ from operator_app.reconcile.status_losses import dropped_paths, spelled
 from operator_app.reconcile.status_sharing import verdict_type
 from operator_app.store.entries import Entry
 
-FRAMEWORK_FIELDS = ("observedGeneration", "conditions")
 # For a primary that other finalizers still hold.
 CLEANED_UP = Verdict(False, "Waiting", "it is being deleted")
 # A single run that reports nothing may be the fault of its worker, not of its primary.
@@ -64,6 +64,9 @@ class StatusWriter:
             return result
         self._warn_of(
             state.status.unstorable, "A status of %s cannot hold what ctx.status has at %s, so it is left out."
+        )
+        self._warn_of(
+            state.status.unreadable, "The status model of %s cannot read what is stored at %s, so runs do not see it."
         )
         try:
             self._send(partial(self._whole_status, CLEANED_UP if result.outcome == "released" else result.verdict))

@@ -49,9 +49,10 @@ class Ties:
         if metadata.get("uid") != writes.primary_uid or newly_deleted:
             raise Superseded("The primary is gone.")
 
-    def check_is_ours(self, source: SourceView, obj: Manifest) -> None:
-        mark = read_mark(obj)
-        if self._may_tie(obj, mark) if mark else controller_uid(obj) == self._writes.primary_uid:
+    def check_is_ours(self, source: SourceView, obj: Manifest, *, adopt: bool = False) -> None:
+        """With `adopt`, it is enough that the object is nobody's."""
+        mark, controller = read_mark(obj), controller_uid(obj)
+        if self._may_tie(obj, mark) if mark else controller == self._writes.primary_uid or (adopt and not controller):
             return
         name = "/".join(filter(None, (obj["metadata"].get("namespace"), obj["metadata"]["name"])))
         raise NotOwned(f"{source.ref.name} {name} already exists and belongs to {self._describe_owner(obj, mark)}.")
@@ -132,4 +133,6 @@ class Ties:
                 "to keep it, remove its ownerReference, and this object adopts it"
             )
         owner = owner or (mark and f"{mark.primary.lstrip('/')} of the controller {mark.controller}")
-        return f"{owner or 'someone else'}; use another name"
+        if owner:
+            return f"{owner}; use another name, since adopt=True takes nothing from a controller"
+        return "someone else; use another name, or pass adopt=True to ctx.apply to take it over"

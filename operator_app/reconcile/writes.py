@@ -6,12 +6,12 @@ from typing import NamedTuple, TypeVar
 
 from operator_app.core import any_json
 from operator_app.core.errors import ApiError, Conflict, NotFound, Superseded, Waiting, WritesHeld
-from operator_app.core.values import Manifest
+from operator_app.core.values import Manifest, Propagation
 from operator_app.kube.resource import Resource
 from operator_app.kube.written import Written
 from operator_app.reconcile.field_changes import Field, changed, shown
 from operator_app.reconcile.interfaces import Target, Writer
-from operator_app.reconcile.refusals import as_refused
+from operator_app.reconcile.refusals import as_refused, as_unchangeable, says_immutable
 from operator_app.reconcile.view import UNKNOWN_BASE, SourceView, View
 from operator_app.reconcile.warnings import Warnings
 from operator_app.store.claims import Guards
@@ -79,6 +79,9 @@ class Writes:
         send = partial(self._writer.create, self._target(source, key), desired, Guards(primary_uid=self.primary_uid))
         return self._take_in("create", source, key, None, self._send_for_author(send, source, key, desired))
 
+    def try_create(self, source: SourceView, key: str, desired: Manifest) -> None:
+        self._writer.try_create(self._target(source, key), desired)
+
     def patch(
         self, source: SourceView, live: Entry, patch: Manifest, verb: str = "patch", *, by_author: bool = False
     ) -> Entry:
@@ -88,16 +91,26 @@ class Writes:
         body = {**patch, "metadata": {**metadata, "resourceVersion": version}}
         target, guards = self._target(source, live.key), Guards(deleting=_removes_finalizer(live, metadata))
         send = partial(self._writer.patch, target, body, guards, status=verb == "status", strict=by_author)
-        answer = self._send_for_author(send, source, live.key, patch) if by_author else send()
+        try:
+            answer = self._send_for_author(send, source, live.key, patch) if by_author else send()
+        except ApiError as error:
+            if by_author and verb == "patch" and says_immutable(error):
+                raise as_unchangeable(
+                    error, f"{source.ref.name} {live.key.lstrip('/')}", "Leave that out of the patch"
+                ) from None
+            raise
         return self._take_in(verb, source, live.key, live, answer, proven=version == seen_version)
 
-    def delete(self, source: SourceView, live: Entry, verb: str = "delete") -> None:
+    def delete(
+        self, source: SourceView, live: Entry, verb: str = "delete", propagation: Propagation = "Background"
+    ) -> None:
         """Only the author's own `delete` goes ahead when the object has changed since it was read."""
         target, head = self._target(source, live.key), live.head
         version = None if verb == "delete" else head.version
         self._view.keep_watching(source, live.key)
         try:
-            answer = self._writer.delete(target, head.uid, version, Guards(deleting=True, pruning=verb == "prune"))
+            guards = Guards(deleting=True, pruning=verb in ("prune", "replace"))
+            answer = self._writer.delete(target, head.uid, version, propagation, guards)
         except NotFound:
             self._view.forget(source, live)
             return

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Self
 
 from operator_app.sandbox.api_server import ADMIN, CONTROLLER_MANAGER, OPERATOR, ApiServer
-from operator_app.sandbox.deployments import DeploymentMarker
 from operator_app.sandbox.etcd import EtcdServer
 from operator_app.sandbox.files import make_scratch, remove_scratch
+from operator_app.sandbox.marking import DEPLOYMENT, OTHER_WORKLOADS, Marker
 from operator_app.sandbox.mysql_server import MySqlServer
 from operator_app.sandbox.process import Process
 from operator_app.sandbox.programs import find
@@ -23,8 +23,9 @@ class Sandbox:
     directory that `stop` removes. The attributes exist once it has started.
 
     No pod runs. With `mark_ready`, Deployments report ready all the same, except those annotated
-    `sandbox.operator-app.io/ready: "false"`. With `audit`, `audit_log` gets one JSON line for each finished
-    request, except those of the admin and the control plane.
+    `sandbox.operator-app.io/ready: "false"`. With `mark_workloads`, so do StatefulSets and DaemonSets, and Jobs
+    complete. With `audit`, `audit_log` gets one JSON line for each finished request, except those of the admin and
+    the control plane.
     """
 
     def __init__(
@@ -35,12 +36,13 @@ class Sandbox:
         mysql: bool = False,
         garbage_collector: bool = True,
         mark_ready: bool = True,
+        mark_workloads: bool = False,
     ) -> None:
         self._chosen_directory = directory
         self._audit = audit
         self._mysql = mysql
         self._garbage_collector = garbage_collector
-        self._mark_ready = mark_ready
+        self._marked = [DEPLOYMENT] * mark_ready + [*OTHER_WORKLOADS] * mark_workloads
         self._teardown: contextlib.ExitStack | None = None
         self.mysql_server: MySqlServer | None = None
 
@@ -170,8 +172,8 @@ class Sandbox:
         self.mysql_server = MySqlServer(self.directory) if self._mysql else None
 
     def _launch(self, teardown: contextlib.ExitStack) -> None:
-        marker = DeploymentMarker(self.kubeconfig) if self._mark_ready else None
-        if marker is not None:
+        markers = [Marker(self.kubeconfig, kind) for kind in self._marked]
+        for marker in markers:
             teardown.callback(marker.join)
         servers = [self._etcd, self._api, self.redis_server, *filter(None, [self.mysql_server])]
         for server in servers:
@@ -183,7 +185,7 @@ class Sandbox:
         if self._garbage_collector:
             # Last, because it gives up on an API server that is slow to start.
             self.controller_manager.start()
-        if marker is not None:
+        for marker in markers:
             teardown.callback(marker.stop)
             marker.start()
 

@@ -23,7 +23,7 @@ class Process:
     """One program in a process group of its own. Ctrl-C reaches only the parent, which decides when to stop it.
 
     `env` is the whole environment; None inherits the parent's. Output is appended to `log`; None
-    inherits stdout and stderr. `user` is a (uid, gid) to run as.
+    inherits stdout and stderr. `user` is a (uid, gid) to run as. Its input is empty, unless `inherit_stdin`.
     """
 
     def __init__(
@@ -35,6 +35,7 @@ class Process:
         cwd: Path | str | None = None,
         log: Path | None = None,
         user: tuple[int, int] | None = None,
+        inherit_stdin: bool = False,
     ) -> None:
         self.name = name
         self.argv = [os.fspath(argument) for argument in argv]
@@ -42,6 +43,7 @@ class Process:
         self.cwd = cwd
         self.log = log
         self.user = user
+        self._stdin = None if inherit_stdin else subprocess.DEVNULL
         self._child: subprocess.Popen[bytes] | None = None
         self._group: int | None = None
         self._lock = threading.RLock()
@@ -95,7 +97,7 @@ class Process:
                     self.argv,
                     env=self.env,
                     cwd=self.cwd,
-                    stdin=subprocess.DEVNULL,
+                    stdin=self._stdin,
                     stdout=output,
                     stderr=output,
                     start_new_session=True,

@@ -52,6 +52,7 @@ class Claim:
     namespace_left: bool = False  # The primary's own has, so the run may only release it (G14).
     has_namespaces_off: bool = False
     absent_peers: frozenset[str] = frozenset()  # The peers that do not watch the primary's namespace.
+    clock_ahead: int = 0  # How far a test has moved the time that the author sees, in milliseconds.
 
 
 class Guards(NamedTuple):

@@ -154,12 +154,12 @@ def _joined_labels(metadata: Manifest) -> str:
     return labels and f",{labels}"
 
 
-def awaited_by_deletion(obj: Manifest, without: str = "") -> str:
-    """What keeps an object that is being deleted, the finalizer `without` apart."""
+def awaited_by_deletion(obj: Manifest, without: tuple[str, ...] = ()) -> str:
+    """What keeps an object that is being deleted, the finalizers `without` apart."""
     metadata = obj["metadata"]
     if "deletionTimestamp" not in metadata:
         return ""
-    finalizers = [name for name in metadata.get("finalizers") or () if name != without]
+    finalizers = [name for name in metadata.get("finalizers") or () if name not in without]
     if (obj.get("apiVersion"), obj.get("kind")) == ("v1", "Namespace"):
         finalizers += obj.get("spec", {}).get("finalizers") or ()
     if finalizers:

@@ -1,4 +1,4 @@
-"""How far the operator has got, for whoever waits until it has nothing left to do."""
+"""What a test needs of Redis: how far the operator has got, and a clock that it can move."""
 
 import orjson
 
@@ -37,3 +37,7 @@ def failure_since(store: Store, source: str, since: float) -> str:
     with store.commands() as client:
         failures = map(orjson.loads, client.hvals(schema.FETCH_FAILURES(store.current_space(), source)))
     return next((failure["message"] for failure in failures if failure["began"] >= since), "")
+
+
+def advance(store: Store, controllers: list[str], milliseconds: int) -> None:
+    store.run("advance", {"controllers": controllers, "by": milliseconds})

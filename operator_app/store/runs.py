@@ -324,4 +324,5 @@ def _claim(token: str, parts: list[Any]) -> Claim:
         namespace_left=fields.get("namespace_left", False),
         has_namespaces_off=fields.get("has_namespaces_off", False),
         absent_peers=frozenset(fields.get("absent_peers", ())),
+        clock_ahead=fields.get("clock_ahead", 0),
     )

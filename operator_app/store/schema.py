@@ -84,6 +84,7 @@ META_FIELDS = {
     "stamp": "Counts the changes that go into `unsaved` and `unsaved_namespaces`, and the namespaces that leave.",
     "has_trials": "1 while `trials` is not empty, so that other controllers pay nothing for rollouts.",
     "has_namespaces_off": "1 while a namespace is switched off, so that nobody pays for that otherwise.",
+    "clock_ahead": "How far a test has moved `ctx.now()`. `advance` sets it.",
     "turn": "Counts claims, so that lanes can take turns.",
 }
 

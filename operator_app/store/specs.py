@@ -64,6 +64,7 @@ class ControllerSpec:
     namespace_source: str = ""  # The id of the source of the Namespaces that it selects. That one comes last.
     namespaces_id: str = ""  # A digest of that and `namespaces`, or "" for a controller that has neither.
     peers: tuple[Peer, ...] = ()
+    release_finalizers: tuple[str, ...] = ()
     prune: Prune | None = None  # None holds nothing.
     rollout: Rollout | None = None
     first_fight_backoff: float = FIRST_FIGHT_BACKOFF * 1000
@@ -83,6 +84,7 @@ class ControllerSpec:
     def decode(cls, text: str) -> Self:
         fields: dict[str, Any] = orjson.loads(text)
         fields["namespaces"] = tuple(fields["namespaces"])
+        fields["release_finalizers"] = tuple(fields["release_finalizers"])
         fields["peers"] = tuple(Peer(**peer) for peer in fields["peers"])
         fields["rate_limit"] = LeakyBucket(**fields["rate_limit"])
         fields["prune"] = fields["prune"] and Prune(**fields["prune"])
@@ -141,6 +143,7 @@ def make_spec(
         namespaces_id=digest([namespaces, namespace_source]) if namespaces or namespace_source else "",
         prune=controller.prune if hold_prunes else None,
         rollout=rollout,
+        release_finalizers=controller.release_finalizers,
         peers=tuple(Peer(one.name, str(one.kind.selector), str(one.kind.fields)) for one in peers),
     )
 

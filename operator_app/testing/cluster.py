@@ -6,14 +6,17 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
 from operator_app.core.kind import Kind
 from operator_app.core.selectors import SelectorLike, parse_selector
 from operator_app.core.values import Manifest
+from operator_app.core.values import seconds as as_seconds
 from operator_app.kube.manifests import install, load_manifests
-from operator_app.store import decisions
+from operator_app.sandbox.statuses import failed_status, ready_status
+from operator_app.store import decisions, progress
 from operator_app.testing import cleaning
 from operator_app.testing.catalog import resource_of
 from operator_app.testing.cleaning import MANAGER, Address
@@ -25,6 +28,7 @@ _T = TypeVar("_T")
 
 TIMEOUT = 60.0
 CLEANUP_TIMEOUT = 20.0
+_JOB = Kind("batch/v1", "Job")
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Cluster:
         self.kubeconfig: Path = operator.sandbox.kubeconfig
         self._operator = operator
         self._kube = operator.kube
+        self._ahead = 0  # Milliseconds.
         self._made: builtins.list[Address] = []
         operator.reusable = False  # Until this test has been cleaned up after.
         self._log_start = len(operator.log()) if operator.journal.runs() else 0
@@ -102,6 +107,27 @@ class Cluster:
     def delete(self, kind: Kind | str, name: str, namespace: str | None = None) -> None:
         self._kube.delete(*self._address(kind, name, namespace))
 
+    def mark_ready(self, kind: Kind | str, name: str, namespace: str | None = None) -> Manifest:
+        """Report a Deployment, StatefulSet, DaemonSet or Pod as rolled out and ready, or a claim as bound."""
+        return self._report(kind, name, namespace, ready_status)
+
+    def finish_job(self, name: str, namespace: str | None = None) -> Manifest:
+        return self._report(_JOB, name, namespace, ready_status)
+
+    def fail_job(
+        self, name: str, message: str = "Job has reached the specified backoff limit", namespace: str | None = None
+    ) -> Manifest:
+        return self._report(_JOB, name, namespace, lambda job: failed_status(job, message))
+
+    def advance(self, seconds: float | timedelta) -> None:
+        """Move `ctx.now()` on, and wait for the runs whose timers are then due. `settle` reports on those."""
+        __tracebackhide__ = True
+        milliseconds = round(as_seconds(seconds, "cluster.advance's time", zero=True) * 1000)
+        self._wait_until_idle(TIMEOUT)  # A run under way would set its timer by the old time.
+        progress.advance(self._operator.store, self._operator.controllers, milliseconds)
+        self._ahead += milliseconds
+        self._wait_until_idle(TIMEOUT)
+
     def condition(self, kind: Kind | str, name: str, type: str = "Ready", namespace: str | None = None) -> Any:
         """That condition of the object, or None."""
         conditions = (self.get(kind, name, namespace) or {}).get("status", {}).get("conditions", ())
@@ -124,9 +150,9 @@ class Cluster:
     def until(self, condition: Callable[[], _T], timeout: float = TIMEOUT) -> _T:
         """The first true value of `condition`: for what happens in its own time, outside the operator."""
         __tracebackhide__ = True
-        deadline = time.monotonic() + timeout
+        started = time.monotonic()
         while not (value := condition()):
-            if time.monotonic() > deadline:
+            if self._operator.is_overdue(started, timeout):
                 raise NotSettled(
                     self._operator.exit_message() or f"The condition was still {value!r} after {timeout:g} s."
                 )
@@ -148,6 +174,18 @@ class Cluster:
         """What the operator has logged or printed during this test."""
         return self._operator.log()[self._log_start :]
 
+    def _report(
+        self, kind: Kind | str, name: str, namespace: str | None, status_for: Callable[[Manifest], Manifest]
+    ) -> Manifest:
+        address = self._address(kind, name, namespace)
+        if (obj := self._kube.get(*address)) is None:
+            raise LookupError(
+                f"There is no {address.resource.kind} {name}; call cluster.settle() first, or check the name."
+            )
+        return self._kube.merge_patch(
+            *address, {"status": status_for(obj)}, manager=MANAGER, subresource="status"
+        ).object
+
     def _activity(self, start: int, end: int | None = None) -> Activity:
         runs = self._operator.journal.runs()[start:end]
         return Activity(runs, [write.replace(f" {self.namespace}/", " ") for run in runs for write in run.writes])
@@ -163,6 +201,7 @@ class Cluster:
         """Primaries are deleted first, so that `cleanup` undoes what they did outside the cluster."""
         operator, kube = self._operator, self._kube
         is_sound = True
+        operator.debugger_left_at = min(operator.debugger_left_at, time.monotonic())  # Quitting it tells nobody.
         for address in cleaning.declared_objects(operator, primaries_only=True) - self._found:
             cleaning.delete(kube, address)
         try:
@@ -176,6 +215,9 @@ class Cluster:
             cleaning.purge(kube, address)
         self.until(lambda: not any(kube.get(*address) for address in leftovers))
         empty_database()
+        operator.debugger_left_at = 0
+        if self._ahead:
+            progress.advance(operator.store, operator.controllers, -self._ahead)
         # A switch, a pause or a pushed value would outlast the test, as would a change to one of its CRDs.
         with suppress(LookupError):
             crds = {name: self.get("CustomResourceDefinition", name) or {} for name in operator.crds}

@@ -26,6 +26,7 @@ class Journal:
         self._path = directory / "runs.jsonl"
         self._runs: list[Run] = []
         self._read = 0
+        self.errors: dict[str, BaseException] = {}  # By their runs' `traceback`, for runs in this process.
 
     def add(self, controller: str, key: str, history: HistoryEntry, writes: list[str], **_: Any) -> None:
         """A receiver for `run_ended`."""
@@ -35,6 +36,11 @@ class Journal:
         # One unbuffered append, so that the lines of different threads do not mix.
         with self._path.open("ab", buffering=0) as file:
             file.write(line + b"\n")
+
+    def keep_error(self, history: HistoryEntry, error: BaseException | None, **_: Any) -> None:
+        """Another receiver. The frames of an exception are what a debugger needs."""
+        if error and history.attempt == 1:
+            self.errors[history.traceback] = error
 
     def runs(self) -> list[Run]:
         if self._path.exists():

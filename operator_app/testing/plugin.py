@@ -3,6 +3,8 @@
 One operator runs at a time. Neighbouring tests that ask for the same one share it, which is what makes them quick.
 """
 
+import math
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -22,7 +24,8 @@ _LAST_USER = pytest.StashKey[Path]()
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "operator(*modules_or_file, crds=(), env={}, rbac=False): which operator the `cluster` fixture runs",
+        "operator(*modules_or_file, crds=(), env={}, rbac=False, in_process=False): "
+        "which operator the `cluster` fixture runs",
     )
 
 
@@ -31,6 +34,16 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
     # It watches every namespace, so it would act on the objects of tests that use the sandbox without it.
     if "cluster" not in getattr(item, "fixturenames", ()) and item.config.stash.get(_LAST_USER, None) != item.path:
         _stop_operator(item.config)
+
+
+def pytest_enter_pdb(config: pytest.Config) -> None:
+    if operator := config.stash.get(_RUNNING, None):
+        operator.debugger_left_at = math.inf
+
+
+def pytest_leave_pdb(config: pytest.Config) -> None:
+    if operator := config.stash.get(_RUNNING, None):
+        operator.debugger_left_at = time.monotonic()
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
@@ -80,12 +93,23 @@ def cluster(
         raise pytest.fail.Exception(str(error), pytrace=False) from None
 
     with ExitStack() as stack:
+        if recipe.in_process:
+            from operator_app.testing import in_process
+
+            # Asking for it here makes the test's patches outlast the `cleanup` runs at its end.
+            monkeypatch = request.getfixturevalue("monkeypatch")
+            variables = {**operator_sandbox.environment(), **recipe.environment, "KUBECONFIG": str(operator.kubeconfig)}
+            for name, value in variables.items():
+                monkeypatch.setenv(name, value)
+            in_process.set_up_django(operator)
         if config.pluginmanager.hasplugin("django") and (blocker := request.getfixturevalue("django_db_blocker")):
             # First, or pytest-django would take the operator's database for the one to make its own from.
             for name in {"db", "transactional_db"} & set(request.fixturenames):
                 request.getfixturevalue(name)
             stack.enter_context(blocker.unblock())
         empty_database = stack.enter_context(joined(operator))
+        if recipe.in_process:
+            stack.enter_context(in_process.running_in_process(operator))
         made = Cluster(operator)
         stack.callback(made._close, empty_database)
         # pytest shows it when the test has failed.

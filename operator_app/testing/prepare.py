@@ -1,6 +1,6 @@
 """Readies the database and the sandbox for an operator under test.
 
-It is a process of its own, as the operator's are, so that pytest never has to import the author's declarations.
+It is a process of its own, as the operator's are, so that pytest need not import the author's declarations.
 Arguments: a file for the result, JSON with the options for `manage.py rbac` or null, and files with CRDs.
 """
 
@@ -17,6 +17,7 @@ from operator_app.apps import project_manager
 from operator_app.checks import check_operator
 from operator_app.codegen.crds import crds_for
 from operator_app.codegen.rbac import RBAC
+from operator_app.codegen.verification import install_generated
 from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.core.values import Manifest
 from operator_app.kube.manifests import install, load_manifests
@@ -35,7 +36,7 @@ def prepare(rbac: list[str] | None, files: list[Path]) -> dict[str, object]:
     namespaces = [
         {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": one}} for one in manager.settings.namespaces
     ]
-    installed = install(manager.client, [*_definitions(manager, files), *namespaces], manager=FIELD_MANAGER)
+    installed = install_generated(manager.client, [*_definitions(manager, files), *namespaces], manager=FIELD_MANAGER)
     for alias in connections:
         call_command("migrate", database=alias, run_syncdb=True, skip_checks=True, verbosity=0)
     return {
@@ -44,6 +45,8 @@ def prepare(rbac: list[str] | None, files: list[Path]) -> dict[str, object]:
             for one in installed
             if one["kind"] == "CustomResourceDefinition"
         },
+        "modules": manager.operator_modules,
+        "controllers": [*manager.controllers],
         "token": None if rbac is None else _token_for_printed_role(manager, rbac),
     }
 

@@ -3,6 +3,7 @@
 import os
 import secrets
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,6 +22,11 @@ from operator_app.testing.journal import Journal
 from operator_app.testing.recipe import Recipe
 
 _NOT_INHERITED = ("OPERATOR_", "CELERY_", "DJANGO_SETTINGS_MODULE", "KUBERNETES_SERVICE_")
+_COMMANDS = {
+    "informer": "django runinformers",
+    "worker": "celery -q -A operator_app.testing.worker worker -P threads -c 4 -l INFO "
+    "--without-mingle --without-gossip --without-heartbeat",
+}
 
 
 class RunningOperator:
@@ -30,8 +36,13 @@ class RunningOperator:
         self.kube = Client(str(sandbox.kubeconfig))
         self.crds: dict[str, list[object]] = {}  # The uid and generation of each that was installed for it.
         self.reusable = False
-        self._recipe = recipe
-        self._directory = directory
+        self.recipe = recipe
+        self.directory = directory
+        self.kubeconfig = directory / "kubeconfig"  # The operator's own.
+        self.log_file = directory / "operator.log"
+        self.modules: list[str] = []
+        self.controllers: list[str] = []
+        self.debugger_left_at = 0.0  # Infinite while someone sits in it.
         self._processes: list[Process] = []
         prefix = f"test-{secrets.token_hex(4)}"
         self.store = Store(Settings(redis_url=sandbox.redis_url, prefix=prefix))
@@ -54,26 +65,23 @@ class RunningOperator:
         self.namespaces = split_list(self.environment.get("OPERATOR_NAMESPACES", ""))
 
     def can_serve(self, recipe: Recipe, sandbox: Sandbox) -> bool:
-        return self.reusable and recipe == self._recipe and sandbox is self.sandbox and not self.exit_message()
+        return self.reusable and recipe == self.recipe and sandbox is self.sandbox and not self.exit_message()
 
     def start(self) -> None:
         """Raises `ConfigurationError`, with what the process said, if the operator cannot start."""
         token = self._prepare() or self.sandbox.operator_token
-        kubeconfig = self.sandbox.write_kubeconfig(self._directory / "kubeconfig", token=token)
-        self._processes = [
-            self._python("informer", "django runinformers", KUBECONFIG=str(kubeconfig)).start(),
-            self._python(
-                "worker",
-                "celery -q -A operator_app.testing.worker worker -P threads -c 4 -l INFO "
-                "--without-mingle --without-gossip --without-heartbeat",
-                KUBECONFIG=str(kubeconfig),
-            ).start(),
-        ]
+        self.sandbox.write_kubeconfig(self.kubeconfig, token=token)
+        if not self.recipe.in_process:
+            self._processes = [
+                self._python(name, command, KUBECONFIG=str(self.kubeconfig)).start()
+                for name, command in _COMMANDS.items()
+            ]
         if self.crds and self.sandbox.controller_manager.running:
             # The garbage collector would not hear of the new kinds for up to 30 s.
             self.sandbox.controller_manager.kill()
             self.sandbox.controller_manager.start()
-        self._processes[0].wait_until(lambda: self.exit_message() or self._has_joined(), "the operator to start", 120)
+        for first in self._processes[:1]:
+            first.wait_until(lambda: self.exit_message() or self.has_joined(), "the operator to start", 120)
         if exit_message := self.exit_message():
             raise ConfigurationError(exit_message)
 
@@ -92,26 +100,29 @@ class RunningOperator:
         return ""
 
     def log(self) -> str:
-        """Both processes write to the one file."""
-        return self._processes[0].output()
+        return self.log_file.read_text(errors="replace")
+
+    def is_overdue(self, started: float, timeout: float) -> bool:
+        """The time starts over when someone leaves the debugger."""
+        return time.monotonic() > max(started, self.debugger_left_at) + timeout
 
     def _prepare(self) -> str | None:
-        result = self._directory / "prepared.json"
-        arguments: tuple[str | Path, ...] = (result, orjson.dumps(self._recipe.rbac).decode(), *self._recipe.crds)
+        result = self.directory / "prepared.json"
+        arguments: tuple[str | Path, ...] = (result, orjson.dumps(self.recipe.rbac).decode(), *self.recipe.crds)
         with self._python("prepare", "operator_app.testing.prepare", *arguments) as process:
             if process.wait(180) != 0:
                 raise ConfigurationError(f"The operator under test cannot start. {process.output().strip()}")
         prepared = orjson.loads(result.read_bytes())
-        self.crds = prepared["crds"]
+        self.crds, self.modules, self.controllers = prepared["crds"], prepared["modules"], prepared["controllers"]
         return prepared["token"]
 
     def _python(self, name: str, command: str, *arguments: str | Path, **variables: str) -> Process:
         argv = [sys.executable, "-m", *command.split(), *arguments]
-        return Process(name, argv, env=self.environment | variables, log=self._directory / "operator.log")
+        return Process(name, argv, env=self.environment | variables, log=self.log_file)
 
-    def _has_joined(self) -> bool:
+    def has_joined(self) -> bool:
         try:
             overview = read_overview(self.store)
         except StoreError:
             return False
-        return len(overview.processes) == len(self._processes) and bool(overview.controllers)
+        return len(overview.processes) == len(_COMMANDS) and bool(overview.controllers)

@@ -22,15 +22,16 @@ class Recipe:
     environment: Mapping[str, str]
     crds: tuple[Path, ...]
     rbac: list[str] | None  # The options for `manage.py rbac`. With None, the operator may do anything.
+    in_process: bool
 
 
 def recipe_for(test: pytest.Item, environment: Mapping[str, str]) -> Recipe:
     marker = test.get_closest_marker("operator")
     given, options = (marker.args, dict(marker.kwargs)) if marker else ((), {})
-    crds, rbac = options.pop("crds", ()), options.pop("rbac", False)
+    crds, rbac, in_process = options.pop("crds", ()), options.pop("rbac", False), options.pop("in_process", False)
     variables = {name: str(value) for name, value in {**options.pop("env", {}), **environment}.items()}
     for option in options:
-        raise ConfigurationError(f"The operator marker has no option {option!r}; use crds, env or rbac.")
+        raise ConfigurationError(f"The operator marker has no option {option!r}; use crds, env, rbac or in_process.")
     for name in variables.keys() & _RESERVED:
         raise ConfigurationError(f"{name} is set by the cluster fixture; remove it from the operator's environment.")
 
@@ -48,7 +49,9 @@ def recipe_for(test: pytest.Item, environment: Mapping[str, str]) -> Recipe:
         )
     paths = [crds] if isinstance(crds, str | Path) else crds
     role = rbac.split() if isinstance(rbac, str) else [] if rbac else None
-    return Recipe(settings_module or STANDALONE, variables, tuple(_find(path, test) for path in paths), role)
+    return Recipe(
+        settings_module or STANDALONE, variables, tuple(_find(path, test) for path in paths), role, bool(in_process)
+    )
 
 
 def _project_settings() -> str | None:

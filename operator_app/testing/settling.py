@@ -14,7 +14,8 @@ from operator_app.core.marks import key_of
 from operator_app.core.selectors import parse_selector
 from operator_app.core.values import Manifest
 from operator_app.kube.resource import Resource
-from operator_app.sandbox.deployments import READY_ANNOTATION
+from operator_app.reconcile.results import authors_frames
+from operator_app.sandbox.marking import awaits_marking
 from operator_app.store import progress, views
 from operator_app.store.decisions import request_refresh
 from operator_app.store.errors import StoreError
@@ -42,27 +43,31 @@ class Settling:
 
     def wait(self, timeout: float) -> None:
         __tracebackhide__ = True
-        deadline, pause = time.monotonic() + timeout, 0.005
+        started, pause = time.monotonic(), 0.005
         while True:
             try:
                 reasons = self._reasons()
             except (StoreError, ApiError) as error:
                 reasons = [str(error)]
-            if failure := self.operator.exit_message() or self._new_failure():
-                raise NotSettled(failure)
+            if exit_message := self.operator.exit_message():
+                raise NotSettled(exit_message)
+            self._raise_new_failure()
             if not reasons:
                 return
-            if time.monotonic() > deadline:
+            if self.operator.is_overdue(started, timeout):
                 listed = "".join(f"\n- {reason}" for reason in reasons[:MAX_REASONS])
                 raise NotSettled(f"The operator did not settle within {timeout:g} s:{listed}")
             time.sleep(pause := min(pause * 1.5, 0.1))
 
-    def _new_failure(self) -> str:
+    def _raise_new_failure(self) -> None:
+        __tracebackhide__ = True
         # Only first tries count. A later one repeats a known failure, and may have begun before the test fixed it.
         for run in () if self.allow_errors else self.operator.journal.runs()[self.since :]:
             if run.outcome in ("error", "terminal") and run.attempt == 1:
-                return f"{_title(run.controller, _key(run))} failed: {run.message}\n\n{run.traceback}".strip()
-        return ""
+                message = f"{_title(run.controller, _key(run))} failed: {run.message}\n\n{run.traceback}".strip()
+                # With the run's own frames, `pytest --pdb` stops in the author's function.
+                error = self.operator.journal.errors.get(run.traceback)
+                raise NotSettled(message).with_traceback(authors_frames(error) if error else None)
 
     def _retry_failed_fetches(self, overview: Overview) -> None:
         """The test may have fixed the cause since, so only a second failure counts."""
@@ -85,7 +90,8 @@ class Settling:
         self._retry_failed_fetches(overview)
         if reasons := [*self._work_left(overview)] or [*self._lag(overview)] or [*self._polls_left(overview, runs)]:
             return reasons
-        if reasons := [*self._work_left(read_overview(self.operator.store))]:
+        after = read_overview(self.operator.store)
+        if reasons := [*self._work_left(after)] or [*_changed_namespaces(overview, after)]:
             return reasons
         latest = self.operator.journal.runs()[runs:]
         return [
@@ -179,7 +185,7 @@ class Settling:
                     and all((o["apiVersion"], o["kind"]) in kinds and o["uid"] not in uids for o in owners)
                 ):
                     yield f"{title} has yet to be garbage-collected"
-                elif _is_deployment(resource) and _awaits_marking(obj):
+                elif _is_deployment(resource) and awaits_marking(obj):
                     yield f"{title} has yet to be marked ready by the sandbox"
 
     def _polls_left(self, overview: Overview, runs: int) -> Iterator[str]:
@@ -219,6 +225,13 @@ def _scopes(overview: Overview, ref: SourceRef, resource: Resource) -> set[str]:
     return {""} if "" in scopes else scopes
 
 
+def _changed_namespaces(before: Overview, after: Overview) -> Iterator[str]:
+    """The caches were compared in the earlier namespaces only."""
+    for name, entry in before.controllers.items():
+        if name in after.controllers and after.controllers[name].namespaces != entry.namespaces:
+            yield f"the namespaces of {name} have just changed"
+
+
 def _enabled_sources(overview: Overview) -> list[SourceRef]:
     """Each source that is on for some controller."""
     entries = overview.controllers.values()
@@ -227,13 +240,6 @@ def _enabled_sources(overview: Overview) -> list[SourceRef]:
 
 def _is_deployment(resource: Resource) -> bool:
     return (resource.group, resource.kind) == ("apps", "Deployment")
-
-
-def _awaits_marking(deployment: Manifest) -> bool:
-    metadata, status = deployment["metadata"], deployment.get("status", {})
-    reported = status.get("observedGeneration"), status.get("readyReplicas", 0)
-    opted_out = metadata.get("annotations", {}).get(READY_ANNOTATION) == "false"
-    return not opted_out and reported != (metadata["generation"], deployment["spec"].get("replicas", 1))
 
 
 def _key(run: Run) -> str:

@@ -56,7 +56,7 @@ class CacheReader:
             if read.error is not None:
                 raise FetchFailed(read.error)
             if read.fetch:
-                fetch_and_report(read.fetch, self._gateway.wait)
+                fetch_and_report(read.fetch, self._gateway.wait, may_time_out=self._manager.may_time_out)
             else:
                 # Another process is fetching. Most fetches are quick, so ask often at first.
                 self._gateway.wait(min(0.002 + (time.monotonic() - started) / 10, 0.1))
@@ -93,7 +93,7 @@ class CacheReader:
             return []
 
     def fetch_values(self, external: Polled, key: str | None) -> dict[str, str]:
-        return fetch_now(external, key, lambda _: self._gateway.wait())
+        return fetch_now(external, key, lambda _: self._gateway.wait(), may_time_out=self._manager.may_time_out)
 
     def note_present(self, source: SourceRef, entry: Entry, *, base: str | None, outside: bool) -> None:
         self._session.note_present(source, entry, base=base, outside=outside)

@@ -28,7 +28,7 @@ _TROUBLES: dict[str, Trouble] = {"error": "error", "terminal": "terminal", "skip
 def report(run: Run, result: Result, session: Session) -> Callable[..., Claim | Idle]:
     """Log and count the run. Returns the call that finishes it in Redis, which may have to be repeated."""
     state = run.state
-    took, returned = time.monotonic() - run.started, result.outcome == "returned"
+    took, returned = time.monotonic() - state.started, result.outcome == "returned"
     message = state.redact(result.message, 1000)
     writes = [f"{write.verb} {write.source.ref.name} {write.key.lstrip('/')}" for write in state.writes.made]
     after, timer = _next_timer(state, result)
@@ -47,7 +47,9 @@ def report(run: Run, result: Result, session: Session) -> Callable[..., Claim | 
         message=message,
         traceback=state.redact(result.traceback, 4000),
     )
-    run_ended.send(None, controller=state.controller.name, key=state.claim.key, history=history, writes=writes)
+    run_ended.send(
+        None, controller=state.controller.name, key=state.claim.key, history=history, writes=writes, error=run.error
+    )
     outcome = Outcome(
         state=result.state,
         message=message,
@@ -90,7 +92,7 @@ def _next_timer(state: RunState, result: Result) -> tuple[float | None, str | No
         timers.append((result.retry_after, "retry"))
     if state.requeue_after is not None and result.outcome in ("returned", "waiting", "skipped"):
         timers.append((state.requeue_after, "requeue"))
-    if result.outcome == "returned" and (expiry := state.holds.seconds_to_next_expiry()):
+    if result.outcome in ("returned", "waiting") and (expiry := state.holds.seconds_to_next_expiry()):
         timers.append((expiry, "hold ended"))
     if state.claim.namespace_left and not result.failed and result.outcome != "released":
         timers.append((UNWATCHED_RETRY, "retry"))
@@ -145,11 +147,10 @@ def _count(counters: Counters, run: Run, result: Result, took: float, timer: str
 def _log(state: RunState, result: Result, took: float, writes: list[str], after: float | None) -> None:
     if result.failed:
         state.log.error(
-            "Try %d failed, the next is in %.1f s: %s\n%s",
+            "Try %d failed, the next is in %.1f s: %s",
             state.claim.attempt,
             after,
-            result.message,
-            result.traceback.rstrip(),
+            f"{result.message}\n{result.traceback}".rstrip(),
         )
     elif result.outcome == "terminal":
         state.log.error("Stalled: %s", result.message)

@@ -10,8 +10,8 @@ import logging
 import sys
 import threading
 import time
-import traceback
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from django.db import Error as DatabaseError
@@ -71,6 +71,7 @@ class Runner:
         self._ends_at = time.monotonic() + TIME_SLICE
         self._active: ActiveRun | None = None
         self._taken_over = False
+        self._leased_at = 0.0
         self._thread = threading.Thread(target=self._work, name="run", daemon=True)
 
     def drain(self) -> bool:
@@ -103,7 +104,8 @@ class Runner:
                 if active:
                     self._renew(active)
             deadline = active and active.run.deadline
-            if active and deadline and now > deadline + active.gateway.held_back and working is self._thread:
+            is_late = active and deadline and now > deadline + active.gateway.held_back
+            if active and is_late and working is self._thread and self._manager.may_time_out():
                 # Ending the run takes API requests, and the lease has to be renewed meanwhile.
                 working = threading.Thread(target=self._take_over, args=(active,), name="timeout", daemon=True)
                 working.start()
@@ -159,21 +161,26 @@ class Runner:
             time.sleep(0.25)
 
     def _renew(self, active: ActiveRun) -> None:
-        # If Redis does not answer, the run gets no permit either, so it cannot write.
-        with suppress(StoreError):
-            if not active.gateway.session.renew():
-                active.run.state.interrupted.set()
+        try:
+            is_lost = not active.gateway.session.renew()
+            self._leased_at = time.monotonic()
+        except StoreError:
+            # The run gets no permit either, so it cannot write. But an async one has to stop before another starts.
+            is_lost = (
+                bool(active.run.async_call)
+                and time.monotonic() - max(self._leased_at, active.run.state.started) > LEASE
+            )
+        if is_lost:
+            active.run.lose_lease()
 
     def _take_over(self, active: ActiveRun) -> None:
-        frame = sys._current_frames().get(self._thread.ident or 0)
-        frames = traceback.extract_stack(frame) if frame else []
-        first = next((index + 1 for index, one in enumerate(frames) if one.name == "_call"), 0)
-        stack = "It was at:\n" + "".join(traceback.format_list(frames[first:]))
-        if result := active.run.time_out(stack, self._interrupt):
+        if result := active.run.time_out(self._thread, partial(self._interrupt, active.run)):
             with suppress(StoreError):
                 self._finish(active, result, None)
 
-    def _interrupt(self) -> None:
-        """Raise `TimedOut` in the run's thread, as soon as that next executes Python."""
+    def _interrupt(self, run: Run) -> None:
+        """Raise `TimedOut` in the run's thread, as soon as that next executes Python. An async run is cancelled."""
         self._taken_over = True
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self._thread.ident or 0), ctypes.py_object(TimedOut))
+        if not run.async_call:
+            thread = ctypes.c_ulong(self._thread.ident or 0)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(TimedOut))

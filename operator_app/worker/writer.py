@@ -5,7 +5,7 @@ from functools import partial
 
 from operator_app.core import names
 from operator_app.core.marks import split_key
-from operator_app.core.values import Manifest
+from operator_app.core.values import Manifest, Propagation
 from operator_app.kube.resource import Resource
 from operator_app.kube.written import Written
 from operator_app.manager import Manager
@@ -39,6 +39,10 @@ class ApiWriter:
         )
         return self._gateway.write(send, source, key, guards, announce=True)
 
+    def try_create(self, target: Target, manifest: Manifest) -> None:
+        create = partial(self._client.create, manager=self._field_manager, strict=True, dry_run=True)
+        self._gateway.read(partial(create, target.resource, split_key(target.key)[0], manifest))
+
     def patch(self, target: Target, patch: Manifest, guards: Guards, *, status: bool, strict: bool) -> Written:
         source, resource, key = target
         send = partial(
@@ -52,9 +56,13 @@ class ApiWriter:
         )
         return self._gateway.write(send, source, key, guards, announce=not status)
 
-    def delete(self, target: Target, uid: str, version: str | None, guards: Guards) -> Manifest:
+    def delete(
+        self, target: Target, uid: str, version: str | None, propagation: Propagation, guards: Guards
+    ) -> Manifest:
         source, resource, key = target
-        send = partial(self._client.delete, resource, *split_key(key), uid=uid, resource_version=version)
+        send = partial(
+            self._client.delete, resource, *split_key(key), uid=uid, resource_version=version, propagation=propagation
+        )
         return self._gateway.write(send, source, key, guards, announce=False)
 
     def may_prune_unprompted(self) -> bool:

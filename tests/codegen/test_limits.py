@@ -335,10 +335,11 @@ def test_a_kind_in_lower_case_gets_its_crd_and_role_and_is_not_ready_before_its_
     assert rig.get(ConfigMap, name)["metadata"]["ownerReferences"][0]["kind"] == "store"
 
 
-def test_the_crds_of_the_examples_and_of_a_new_project_start_as_not_yet_observed():
-    files = [*ROOT.glob("examples/*/crd.yaml"), ROOT / "operator_app/cli/skeleton/package/crd.yaml.tpl"]
+def test_the_crds_of_the_examples_start_as_not_yet_observed():
+    files = [*ROOT.glob("examples/*/crd.yaml")]
+    assert files
     for file in files:
-        (crd,) = load_manifests(re.sub(r"\{\{ \w+ \}\}", "name", file.read_text()))
+        (crd,) = load_manifests(file)
         status = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"]
         assert status["default"] == {"observedGeneration": -1}, file
 

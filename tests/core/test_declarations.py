@@ -24,7 +24,8 @@ def reconciling(*functions):
         controller.reconcile(function)
 
 
-async def asynchronous(obj, ctx): ...
+async def async_generator(obj, ctx):
+    yield
 
 
 def generator(obj, ctx):
@@ -73,8 +74,8 @@ WRONG = {
     "has the name of its primary kind": lambda: Controller("maps", ConfigMap, uses=[Inbound("ConfigMap")]),
     "two reconcile functions": lambda: reconciling(lambda obj, ctx: None, lambda obj, ctx: None),
     "must take (obj, ctx)": lambda: reconciling(lambda obj: None),
-    "remove `async`": lambda: reconciling(asynchronous),
-    "and `yield`": lambda: reconciling(generator),
+    "must not be a generator": lambda: reconciling(async_generator),
+    "remove `yield`": lambda: reconciling(generator),
     "with no parentheses": lambda: Controller("sites", Site).reconcile(),
     "cannot name a source": lambda: Inbound("a/b"),
     "fetch must be a function": lambda: Polling("rows", {}, 5),

@@ -6,13 +6,14 @@ A Kubernetes operator that keeps a ConfigMap for each Greeting. The reconcile fu
 pip install -r requirements-dev.txt
 pytest                                             # on a real API server
 python manage.py runoperator --sandbox --reload    # prints the admin's address, and lines for kubectl
+python manage.py runoperator --sandbox --debug     # lets breakpoint() work
 ```
 
 To deploy it, you need Redis, PostgreSQL and a registry for the image. `deploy/chart/values.yaml` lists the chart's values.
 
 ```sh
 docker build -t registry.example.com/{{ name }}:1 . && docker push registry.example.com/{{ name }}:1
-kubectl apply -f {{ package }}/crd.yaml
+python manage.py crds | kubectl apply -f -
 python manage.py rbac --format values > rbac.yaml
 kubectl create secret generic {{ name }} \
   --from-literal=SECRET_KEY="$(openssl rand -hex 32)" \

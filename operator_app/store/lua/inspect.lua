@@ -19,7 +19,7 @@ local function describe(spec, key, record)
   record.memo, record.token, record.unacknowledged = nil, nil, nil
   local state = {record = record, now = db.now, gated = gate.blocks(db, spec, record), annotated = head and head.paused}
   state.moved, state.rival = spec.trial ~= nil, fights.rival(db, spec.name, key, record)
-  state.holds_up_deletion = head and head.deleting and objects.is_finalized_by(head, spec)
+  state.holds_up_deletion = head and objects.holds_up_deletion(head, spec)
   if args.detail then
     state.history = redis.call('LRANGE', keys.history(db, spec.name, key), 0, -1)
     state.reads = subscriptions.of(db, spec.name, key, MAX_SHOWN)

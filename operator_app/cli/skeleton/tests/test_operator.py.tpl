@@ -12,6 +12,7 @@ def test_a_greeting_gets_its_config_map(cluster):
     cluster.settle()
 
     assert cluster.get(ConfigMap, "hello")["data"] == {"message": "Hello, world!"}
+    assert cluster.get(Greeting, "hello")["status"]["message"] == "Hello, world!"
     assert cluster.condition(Greeting, "hello")["status"] == "True"
 
 

@@ -127,6 +127,7 @@ local function describe_run(db, spec, key, record, head_text)
     causes = record.causes, queued_for = db.now - record.queued_at, memo = record.memo,
     unacknowledged = record.unacknowledged, sources = facts, fresh_after = math.max(record.ended_at or 0, db.opens_at),
     prunes = holds.start_run(db, spec, key, record), absent_peers = absent_peers(db, spec, key),
+    clock_ahead = db.clock_ahead,
     namespace_left = record.namespace_left, has_namespaces_off = namespaces.is_any_off(db, spec) or nil,
     fighting_for = bucket.continues_fight(db, spec, record, db.now) and db.now - record.fight_since or nil,
   })
@@ -146,7 +147,7 @@ local function try_start(db, spec, queue_name, key, request)
   if is_off or has_changed or queue.is_paused(db, spec, key, head) then
     return queue.enqueue(db, spec, key, record, {})
   end
-  if head and head.deleting and not objects.is_finalized_by(head, spec) then
+  if head and head.deleting and not objects.holds_up_deletion(head, spec) then
     record.message = 'it is being deleted' .. (head.awaited ~= '' and ', and waits for ' .. head.awaited or '')
     record.causes, record.forced = nil, nil
     return records.save(db, spec.name, key, record, 'waiting')

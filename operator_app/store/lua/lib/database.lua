@@ -6,9 +6,10 @@ local M = {}
 
 local function load_meta(db)
   local meta = redis.call('HMGET', keys.meta(db),
-    'epoch', 'opens_at', 'waiting_for', 'shared_at', 'has_trials', 'has_namespaces_off')
+    'epoch', 'opens_at', 'waiting_for', 'shared_at', 'has_trials', 'has_namespaces_off', 'clock_ahead')
   db.epoch, db.opens_at, db.waiting_for = meta[1], tonumber(meta[2]), tonumber(meta[3])
   db.shared_at, db.has_trials, db.has_namespaces_off = tonumber(meta[4]), meta[5] == '1', meta[6] == '1'
+  db.clock_ahead = tonumber(meta[7])
   db.state_prefix = db.epoch and db.root .. 'e' .. db.epoch .. ':'
   db.specs, db.sources, db.live_holders, db.notified = {}, {}, {}, {}
   db.loaded_scopes, db.memberships, db.selected, db.wakes = {}, {}, {}, 0

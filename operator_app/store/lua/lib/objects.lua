@@ -28,6 +28,15 @@ function M.is_finalized_by(object, spec)
   return string.find(object.finalizers, ',' .. spec.name .. ',', 1, true) ~= nil
 end
 
+-- Whether a primary's deletion waits for this controller, which also answers for its predecessor's finalizers.
+function M.holds_up_deletion(object, spec)
+  if not object.deleting then return false end
+  for _, name in ipairs(spec.release_finalizers) do
+    if string.find(object.awaited .. ',', ' ' .. name .. ',', 1, true) then return true end
+  end
+  return M.is_finalized_by(object, spec)
+end
+
 -- The keys of a primary's children in one source, from among the next `limit` after the key `after`.
 -- The second result is where to go on, or nil at the end.
 function M.children(db, spec, primary, id, after, limit)
