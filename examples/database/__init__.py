@@ -1,0 +1,1 @@
+"""A database server with a password, volumes that grow, and migrations."""

@@ -1,0 +1,9 @@
+apiVersion: database.example.com/v1
+kind: Database
+metadata:
+  name: orders
+spec:
+  storageGi: 10
+  migration:
+    image: postgres:17
+    command: [psql, --username=postgres, --command=CREATE TABLE IF NOT EXISTS orders (id bigint)]
