@@ -8,6 +8,7 @@ from operator_app.core.rules import IMMUTABLE, RULES
 
 VALIDATIONS = "x-kubernetes-validations"
 LIST_TYPE, LIST_KEYS = "x-kubernetes-list-type", "x-kubernetes-list-map-keys"
+MAX_COMPARED = 100_000  # Items under one list or map. The server prices a rule by how often it could run.
 _IS_IMMUTABLE = " is immutable"
 _CEL_WORDS = {
     *("true", "false", "null", "in", "as", "break", "const", "continue", "else", "for", "function", "if", "import"),
@@ -57,11 +58,11 @@ class Immutability:
         self._may_be_set_later = may_be_set_later
 
     def enforce(self, root: Schema, path: str) -> Schema:
-        return self._anchored(root, path, is_item=False)
+        return self._anchored(root, path, max_items=None)
 
-    def _anchored(self, schema: Schema, path: str, *, is_item: bool) -> Schema:
+    def _anchored(self, schema: Schema, path: str, *, max_items: int | None) -> Schema:
         optional: list[tuple[str, ...]] = []
-        schema = self._visit(schema, path, (), optional, is_item=is_item, is_certain=True)
+        schema = self._visit(schema, path, (), optional, max_items=max_items, is_certain=True)
         return _with_rules(schema, [self._presence_rule(names, path) for names in optional])
 
     def _visit(
@@ -71,10 +72,13 @@ class Immutability:
         names: tuple[str, ...],
         optional: list[tuple[str, ...]],
         *,
-        is_item: bool,
+        max_items: int | None,
         is_certain: bool,
     ) -> Schema:
-        """`names` lead here from the anchor. `is_certain`: wherever there is an anchor, there is this field."""
+        """`names` lead here from the anchor. `is_certain`: wherever there is an anchor, there is this field.
+
+        `max_items` is set inside a list or a map, and is the limit for those nested in it.
+        """
         if not _has_immutable(schema):
             return schema
         if schema.get(IMMUTABLE):
@@ -83,19 +87,24 @@ class Immutability:
             if not is_certain:
                 optional.append(names)
             # The server prices `==` as if each item could be 3 MB long, and then refuses the rule as too costly.
-            rule = "self in [oldSelf]" if is_item else "self == oldSelf"
+            rule = "self in [oldSelf]" if max_items else "self == oldSelf"
             return _with_rules(_unmarked(schema), [{"rule": rule, "message": path + _IS_IMMUTABLE}])
-        if "items" in schema:
-            items = self._anchored(schema["items"], f"{path}[]", is_item=True)
-            return schema | self._keyed(schema, path) | {"items": items}
-        if "additionalProperties" in schema:
-            values = self._anchored(schema["additionalProperties"], f"{path}[]", is_item=True)
-            return schema | {"additionalProperties": values}
+        for inner, limit in ("items", "maxItems"), ("additionalProperties", "maxProperties"):
+            if inner in schema:
+                max_items = max_items or round(MAX_COMPARED ** (1 / _nesting(schema)))
+                if limit not in schema and max_items < MAX_COMPARED:
+                    self.notes.append(
+                        f"{path}: it may have {max_items} items, because the API server needs a limit for an Immutable "
+                        "in nested lists; give it max_length to choose another."
+                    )
+                items = self._anchored(schema[inner], f"{path}[]", max_items=max_items)
+                keys = self._keyed(schema, path) if inner == "items" else {}
+                return {limit: max_items} | schema | keys | {inner: items}
         fields = {}
         for name, one in schema["properties"].items():
             is_there = is_certain and _is_always_set(schema, name)
             fields[name] = self._visit(
-                one, f"{path}.{name}", (*names, name), optional, is_item=is_item, is_certain=is_there
+                one, f"{path}.{name}", (*names, name), optional, max_items=max_items, is_certain=is_there
             )
         return schema | {"properties": fields}
 
@@ -134,6 +143,13 @@ def _inner(schema: Schema) -> list[Schema]:
 
 def _has_immutable(schema: Schema) -> bool:
     return bool(schema.get(IMMUTABLE)) or any(map(_has_immutable, _inner(schema)))
+
+
+def _nesting(schema: Schema) -> int:
+    """How many lists and maps there are from here to its deepest `Immutable`."""
+    if schema.get(IMMUTABLE) or not _has_immutable(schema):
+        return 0
+    return ("properties" not in schema) + max(map(_nesting, _inner(schema)))
 
 
 def _unmarked(schema: Schema) -> Schema:

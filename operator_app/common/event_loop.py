@@ -10,10 +10,11 @@ import os
 import threading
 import traceback
 from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import Executor
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from asgiref.sync import async_to_sync, sync_to_async
+from asgiref.sync import AsyncToSync, async_to_sync, sync_to_async
 
 _T = TypeVar("_T")
 
@@ -55,9 +56,12 @@ class AsyncCall:
 
     async def _relay(self) -> tuple[Any, BaseException | None]:
         """This is on a loop that `async_to_sync` makes for the one call."""
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._run(), self._loop))
+        running = self._run(AsyncToSync.executors.current)
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(running, self._loop))
 
-    async def _run(self) -> tuple[Any, BaseException | None]:
+    async def _run(self, waiting_thread: Executor) -> tuple[Any, BaseException | None]:
+        # asgiref does not carry this to another thread, and would give all runs' blocking calls a single one.
+        AsyncToSync.executors.current = waiting_thread
         self._task = asyncio.current_task()
         try:
             if self.is_cancelled:

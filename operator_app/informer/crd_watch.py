@@ -10,6 +10,7 @@ from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.core.values import Manifest
 from operator_app.kube.client import Client
 from operator_app.kube.resource import Resource
+from operator_app.kube.watch import Watch
 
 logger = logging.getLogger(__name__)
 
@@ -23,11 +24,18 @@ class CrdWatch:
         self.changes: Counter[str] = Counter()  # By API group.
         self._stamps: dict[str, str] = {}
         self._started = threading.Lock()
+        self._stopping = threading.Event()
+        self._watch: Watch | None = None
 
     def start(self) -> None:
         """Called by each source of a custom kind; an operator with none never asks for CRDs."""
         if self._started.acquire(blocking=False):
             threading.Thread(target=self._work, name="crd-watch", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if watch := self._watch:
+            watch.close()
 
     def stamp(self, resource: Resource) -> str | None:
         """Differs whenever the CRD's schema may have."""
@@ -35,10 +43,10 @@ class CrdWatch:
 
     def _work(self) -> None:
         failures, logged = 0, False
-        while True:
+        while not self._stopping.is_set():
             try:
                 version = self._list()
-                while True:
+                while not self._stopping.is_set():
                     version = self._follow(version)
                     failures = 0
             except (ApiError, ConfigurationError) as error:
@@ -48,7 +56,7 @@ class CrdWatch:
                 if forbidden and not logged:
                     logged = True
                     logger.info("CRDs may not be watched, so discovery is asked every few seconds instead.")
-                time.sleep(60 if forbidden else backoff(failures, error, first=0.5, maximum=15))
+                self._stopping.wait(60 if forbidden else backoff(failures, error, first=0.5, maximum=15))
 
     def _list(self) -> str:
         stamps: dict[str, str] = {}
@@ -62,7 +70,9 @@ class CrdWatch:
     def _follow(self, version: str) -> str:
         opened = time.monotonic()
         with self._client.watch(CRD, None, None, version, 300, metadata_only=True) as watch:
-            self.watching = True
+            self.watching, self._watch = True, watch
+            if self._stopping.is_set():
+                return version
             for event in (event for batch in watch for event in batch):
                 metadata = event["object"]["metadata"]
                 version = metadata["resourceVersion"]
@@ -73,7 +83,7 @@ class CrdWatch:
                 else:
                     self._stamps[metadata["name"]] = _stamp(event["object"])
                 self.changes[metadata["name"].partition(".")[2]] += 1
-        time.sleep(max(0.0, opened + 1 - time.monotonic()))
+        self._stopping.wait(max(0.0, opened + 1 - time.monotonic()))
         return version
 
 

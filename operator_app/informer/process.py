@@ -81,6 +81,7 @@ class Informer:
             self._keep_beating()
         finally:
             self._hold({})
+            self._crds.stop()
             with suppress(StoreError):
                 self._member.leave()
 

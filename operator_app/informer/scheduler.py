@@ -82,6 +82,9 @@ class Scheduler:
                 self._resume(heapq.heappop(self._timers)[2])
             self._start_calls()
             self._wait(max(0.0, self._timers[0][0] - time.monotonic()) if self._timers else None)
+        # Left to the garbage collector, a task would close its watch after the group's pipe is gone.
+        for task in [*self._tasks]:
+            self._end(task)
         self.group.close()
 
     def _wait(self, timeout: float | None) -> None:

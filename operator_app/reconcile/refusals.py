@@ -13,8 +13,10 @@ _BAD_FIELD = re.compile(
     r"strict decoding error: |json: (?=cannot unmarshal )|failed to create typed patch object \(.*?\): "
 )
 _NOT_MENDED_BY_REMOVAL = re.compile("immutable|may not change|Required value")
-# How the built-in kinds word it.
-_IMMUTABLE = re.compile(r"immutable|may not change|may not be changed|cannot change|updates to .* are forbidden")
+# How the built-in kinds word it, and a CRD's rule that has no message.
+_IMMUTABLE = re.compile(
+    r"immutable|(may not|cannot) (change|be changed)|updates to .* are forbidden|failed rule: self == oldSelf$", re.I
+)
 MAX_CAUSE_LENGTH, MAX_CAUSES = 160, 3
 
 

@@ -57,13 +57,16 @@ class Replacements:
         if live.head.deleting:
             return live
         name, obstacle = f"{source.ref.name} {live.key.lstrip('/')}", self._obstacle(source, live, mark, recreate)
-        if not (obstacle and is_certain) and (refusal := self._refusal_of_new(source, live.key, desired)):
-            if not is_certain:
+        if not is_certain:
+            if self._refusal_of_new(source, live.key, desired):
                 raise error
-            message = f"{name} is not replaced, because the API server would refuse a new one: {in_short(refusal)}"
-            raise ApiError(message, status=refusal.status, reason=refusal.reason, details=refusal.details) from None
+            # The rule may be one like "a volume cannot shrink", which is there to protect what a delete would destroy.
+            obstacle = "Undo that change; recreate= acts only where the API server calls a field immutable"
         if obstacle:
             raise as_unchangeable(error, name, obstacle) from None
+        if refusal := self._refusal_of_new(source, live.key, desired):
+            message = f"{name} is not replaced, because the API server would refuse a new one: {in_short(refusal)}"
+            raise ApiError(message, status=refusal.status, reason=refusal.reason, details=refusal.details) from None
         self._require_no_hold(source, live, name)
         try:
             self._writes.delete(source, live, "replace", "Orphan" if recreate == "orphan" else "Background")

@@ -3,8 +3,22 @@ import random
 from datetime import timedelta
 
 import pytest
+from pydantic import BaseModel
 
-from operator_app import ApiError, Controller, Inbound, Kind, LeakyBucket, OnDemand, Polling, PollingEach, Waiting
+from operator_app import (
+    ApiError,
+    Context,
+    Controller,
+    Inbound,
+    Kind,
+    LeakyBucket,
+    OnDemand,
+    Polling,
+    PollingEach,
+    Rule,
+    Scale,
+    Waiting,
+)
 from operator_app.core import controller as controllers
 from operator_app.core import names
 from operator_app.core.controller import dependencies
@@ -26,6 +40,13 @@ def reconciling(*functions):
 
 async def async_generator(obj, ctx):
     yield
+
+
+class Other(BaseModel):
+    pass
+
+
+def typed_otherwise(obj, ctx: Context[Other]): ...
 
 
 def generator(obj, ctx):
@@ -76,6 +97,15 @@ WRONG = {
     "must take (obj, ctx)": lambda: reconciling(lambda obj: None),
     "must not be a generator": lambda: reconciling(async_generator),
     "remove `yield`": lambda: reconciling(generator),
+    "expects the spec Other": lambda: reconciling(typed_otherwise),
+    "The status of Site must be a pydantic model": lambda: Kind("example.com/v1", "Site", status=dict),
+    "needs a heading, and a path": lambda: Kind("example.com/v1", "Site", spec=Other, columns={"Size": "size"}),
+    "go into the CRD that is made from spec=": lambda: Kind("example.com/v1", "Site", columns={"Size": ".spec.size"}),
+    "must be a path such as '.status.replicas'": lambda: Scale(".spec.replicas", ".spec.ready"),
+    "A Rule's expression must be text": lambda: Rule("", "message"),
+    "@Rule goes on a model class": lambda: Rule("true", "message")(generator),
+    "release_finalizers must be a list": lambda: Controller("sites", Site, release_finalizers="example.com/old"),
+    "is not a predecessor's": lambda: Controller("sites", Site, release_finalizers=["operator-app.io/sites"]),
     "with no parentheses": lambda: Controller("sites", Site).reconcile(),
     "cannot name a source": lambda: Inbound("a/b"),
     "fetch must be a function": lambda: Polling("rows", {}, 5),

@@ -48,13 +48,19 @@ def test_every_controller_is_ready_once_the_token_is_printed(run):
     assert status(controllers) in (401, 403)
     found = browser().get(controllers, headers={"Authorization": f"Token {run.printed('REST token')}"}).json()
     assert {one["ready"] for one in found["results"]} == {True}
-    assert "marks Deployments ready itself" in run.output()
+    assert "It marks workloads ready" in run.output()
 
 
 def test_the_suggested_samples_apply_and_find_their_sample_rows(run):
     commands = re.findall(r"^  (kubectl apply .*)$", run.output(), re.MULTILINE)
     assert "webpage.sample.javaoperatorsdk/hello created" in run.shell("\n".join(commands))
     run.shell("kubectl wait --for=condition=Ready --timeout=60s -f examples/tenants/sample.yaml")
+
+
+def test_a_statefulset_and_a_job_are_marked_unasked(run):
+    run.shell("kubectl apply -f examples/database/sample.yaml")
+    run.shell("kubectl wait --for=condition=Ready --timeout=60s database/orders")
+    assert run.shell("kubectl get job orders-migration -o jsonpath={.status.succeeded}") == "1"
 
 
 @pytest.mark.skipif(not JOSDK_PAGE.exists(), reason="the Java Operator SDK's sample is not beside the checkout")

@@ -109,7 +109,9 @@ def assert_documented(text, name, thing):
     """It is there, and if it is shown as a call, with its parameters in order."""
     assert re.search(rf"`(\w+\.)*{re.escape(name)}[`(]", text), f"{name} is missing."
     if (call := re.search(rf"`{re.escape(name)}\((.*?)\)`", text)) and name not in ("ctx.get", "ctx.list"):
-        shown = [part.partition("=")[0] for part in re.sub(r"\(.*?\)", "", call[1]).split(", ") if part != "*"]
+        shown = [
+            part.partition("=")[0].lstrip("*") for part in re.sub(r"\(.*?\)", "", call[1]).split(", ") if part != "*"
+        ]
         assert shown == [one for one in inspect.signature(thing).parameters if one != "self"], name
 
 
@@ -137,7 +139,7 @@ def test_the_testing_page_has_the_whole_fixture():
         assert_documented(text, f"cluster.{name}", getattr(Cluster, name))
 
 
-@pytest.mark.parametrize("name", ["reconcilers", "external-sources", "testing", "migrating", "releasing"])
+@pytest.mark.parametrize("name", ["reconcilers", "types", "external-sources", "testing", "migrating", "releasing"])
 def test_snippets_parse_and_use_only_what_ctx_has(name):
     for block in blocks(f"docs/{name}.md", "python"):
         compile(block, name, "exec")

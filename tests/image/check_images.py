@@ -28,7 +28,7 @@ ASSIGNED_USER = (1000680000, 0)
 class Image(NamedTuple):
     container: str
     chart: Path
-    example: Path  # Its folder, with crd.yaml and sample.yaml.
+    example: Path  # Its folder, with sample.yaml, and crd.yaml unless its kind is typed.
     modules: str
     child: tuple[str, str]  # The kind and name of one that the sample gets.
 
@@ -101,7 +101,9 @@ def test_the_chart_runs_from_the_image_and_an_example_converges(builder, image, 
         given = {"SECRET_KEY": secrets.token_hex(32), "DATABASE_URL": postgres.url, "REDIS_URL": sandbox.redis_url}
         kubelet.kubectl("create", "namespace", "ops")
         kubelet.kubectl("create", "secret", "generic", "it", *(f"--from-literal={k}={v}" for k, v in given.items()))
-        kubelet.kubectl("apply", f"--filename={image.example / 'crd.yaml'}")
+        if not (crd := image.example / "crd.yaml").exists():
+            (crd := tmp_path / "crd.yaml").write_text(kubelet.manage(given, "crds"))
+        kubelet.kubectl("apply", f"--filename={crd}")
         rbac = tmp_path / "rbac.yaml"
         rbac.write_text(
             kubelet.manage(given | {"OPERATOR_MODULES": image.modules}, "rbac", "--format=values", "--offline")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from operator_app.core.object_readiness import readiness_of
 from operator_app.testing import NotSettled
 
 pytestmark = pytest.mark.operator("chores_operator.py", rbac="--read-only")
@@ -190,3 +191,15 @@ def test_an_operator_that_cannot_start_fails_the_test_with_the_cause(request, ma
     request.node.add_marker(marker)
     with pytest.raises(pytest.fail.Exception, match=cause):
         request.getfixturevalue("cluster")
+
+
+def test_a_daemonset_is_marked_ready_in_one_call_and_mistakes_are_named(cluster):
+    pods = {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}}
+    spec = {"selector": {"matchLabels": {"a": "b"}}, "template": pods}
+    made = cluster.apply({"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": "agent"}, "spec": spec})
+    assert readiness_of(made).state == "progressing"
+    assert readiness_of(cluster.mark_ready("DaemonSet", "agent")).state == "ready"
+    with pytest.raises(LookupError, match="There is no Job agent"):
+        cluster.finish_job("agent")
+    with pytest.raises(ValueError, match="A Namespace cannot be marked ready"):
+        cluster.mark_ready("Namespace", cluster.namespace)
