@@ -20,6 +20,23 @@ def scheduler():
         yield made
 
 
+def test_closing_it_ends_its_tasks_before_their_group(scheduler):
+    seen = []
+
+    def task():
+        try:
+            seen.append("started")
+            yield 3600
+        finally:
+            seen.append(scheduler.group.closed)
+
+    scheduler.start(kept := task())
+    until(lambda: seen)
+    scheduler.close()
+    until(lambda: kept.gi_frame is None, "the task to end")
+    assert seen == ["started", False]
+
+
 def test_calls_that_hang_take_a_bounded_number_of_threads_and_delay_no_other_task(scheduler):
     release, started, ended = threading.Event(), [], []
 

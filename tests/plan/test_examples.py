@@ -18,14 +18,15 @@ def sandbox():
         yield running
 
 
-def install(rig, directory):
+def install(rig, directory, project):
+    rig.env |= {"OPERATOR_MODULES": "", "OPERATOR_NAMESPACES": ""}
+    rig.install(*load_manifests(rig.manage("crds", "--no-verify", cwd=project).stdout))
     for pattern in ("*/crd.yaml", "*/sample.yaml"):
         rig.install(*(manifest for path in sorted(directory.glob(pattern)) for manifest in load_manifests(path)))
-    rig.env |= {"OPERATOR_MODULES": "", "OPERATOR_NAMESPACES": ""}
 
 
 def test_the_examples(rig):
-    install(rig, ROOT / "examples")
+    install(rig, ROOT / "examples", ROOT)
     rig.create(schema("leaving", finalizers=[names.finalizer("mysql-schemas")]))
     rig.delete(MySQLSchema, "leaving")
     assert rig.manage("migrate").returncode == 0
@@ -37,12 +38,13 @@ def test_the_examples(rig):
 
     assert found["skipped"] == []
     controllers = {one["controller"] for one in found["changes"]}
-    assert controllers == {"fruit", "mysql-schemas", "replicator", "webpages", "workspaces"}
+    assert controllers == {"databases", "fruit", "mysql-schemas", "replicator", "webpages", "workspaces"}
     assert {(one["controller"], one["outcome"]) for one in found["failures"]} == {
+        ("databases", "waiting"),
         ("fruit", "fighting"),
         ("webpages", "waiting"),
         ("workspaces", "waiting"),
-    }
+    }, found["failures"]
     assert any(one["name"] == "leaving" for one in found["changes"])
     assert any("information_schema" in text for text in statements)
     assert not [text for text in statements if text.startswith(("CREATE", "ALTER", "GRANT", "DROP"))]
@@ -51,7 +53,7 @@ def test_the_examples(rig):
 def test_a_new_project(rig):
     project = rig.directory / "greeter"
     write_project(project)
-    install(rig, project)
+    install(rig, project, project)
 
     done = rig.manage("plan", cwd=project)
 

@@ -118,11 +118,14 @@ def test_a_configured_process_writes_no_state(project, tmp_path):
     assert not (tmp_path / "state").exists()
 
 
+EXAMPLES = {"cronjob", "database", "fruit", "replicator", "tenants", "webpage"}
+
+
 @pytest.mark.parametrize(
     ("given", "examples", "has_tenants_app"),
     [
-        ({}, {"fruit", "replicator", "tenants", "webpage"}, True),
-        ({"MYSQL_URL": "mysql://127.0.0.1"}, {"fruit", "mysql_schema", "replicator", "tenants", "webpage"}, True),
+        ({}, EXAMPLES, True),
+        ({"MYSQL_URL": "mysql://127.0.0.1"}, {*EXAMPLES, "mysql_schema"}, True),
         ({"OPERATOR_MODULES": "mine"}, set(), False),
         ({"OPERATOR_MODULES": "mine, examples.tenants.operators"}, set(), True),
     ],

@@ -336,5 +336,7 @@ def test_a_created_child_that_has_another_controller_is_left_to_it(primary, oper
 def test_not_owned_never_advises_a_delete(primary, operator):
     operator.create(config_map(primary.name))
     message = primary.run("ctx.apply(config_map(ctx.name))", "retrying")["message"]
-    assert message.endswith("belongs to someone else; use another name.")
+    assert message.endswith(
+        "belongs to someone else; use another name, or pass adopt=True to ctx.apply to take it over."
+    )
     primary.delete()

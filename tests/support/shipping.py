@@ -99,7 +99,7 @@ def browser():
 def status(url, **headers):
     try:
         return browser().get(url, headers=headers, allow_redirects=False, timeout=10).status_code
-    except requests.ConnectionError:
+    except (requests.ConnectionError, requests.Timeout):
         return None
 
 
