@@ -1,9 +1,9 @@
 apiVersion: database.example.com/v1
 kind: Database
 metadata:
-  name: orders
+  name: ledger
 spec:
   storageGi: 10
   migration:
     image: postgres:17
-    command: [psql, --username=postgres, --command=CREATE TABLE IF NOT EXISTS orders (id bigint)]
+    command: [psql, --username=postgres, --command=CREATE TABLE IF NOT EXISTS ledger (id bigint)]

@@ -59,8 +59,8 @@ def test_the_suggested_samples_apply_and_find_their_sample_rows(run):
 
 def test_a_statefulset_and_a_job_are_marked_unasked(run):
     run.shell("kubectl apply -f examples/database/sample.yaml")
-    run.shell("kubectl wait --for=condition=Ready --timeout=60s database/orders")
-    assert run.shell("kubectl get job orders-migration -o jsonpath={.status.succeeded}") == "1"
+    run.shell("kubectl wait --for=condition=Ready --timeout=60s database/ledger")
+    assert run.shell("kubectl get job ledger-migration -o jsonpath={.status.succeeded}") == "1"
 
 
 @pytest.mark.skipif(not JOSDK_PAGE.exists(), reason="the Java Operator SDK's sample is not beside the checkout")
