@@ -84,6 +84,8 @@ class Stage:
         with self.world.busy():
             for group in groups:
                 self._violations += self._await_runs()
+                if self.sentinels:
+                    self.sentinels.follow()
                 self._say(f"{time.time():.1f} {' + '.join(group)}")
                 self._faults.update(group)
                 rolls = [random.Random(f"{self._seed} {self._faults.total()} {name}") for name in group]

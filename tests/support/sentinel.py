@@ -80,12 +80,17 @@ class SentinelCluster:
         self.master.process.kill()
         self.master, self.replica = self.replica, self.master
 
-        def agreed() -> bool:
-            command = ("SENTINEL", "GET-MASTER-ADDR-BY-NAME", self.master_name)
-            expected = ["127.0.0.1", str(self._public(self.master.port))]
-            return all(_ask(port, self._sentinel_password, *command) == expected for port in self.ports)
+        self.sentinels[0].wait_until(lambda: self._all_name(self.master), "the failover", timeout)
 
-        self.sentinels[0].wait_until(agreed, "the failover", timeout)
+    def follow(self) -> None:
+        """On a busy host the Sentinels may fail over unasked, and the next kill would then hit the replica."""
+        if self._all_name(self.replica):
+            self.master, self.replica = self.replica, self.master
+
+    def _all_name(self, server: RedisServer) -> bool:
+        command = ("SENTINEL", "GET-MASTER-ADDR-BY-NAME", self.master_name)
+        expected = ["127.0.0.1", str(self._public(server.port))]
+        return all(_ask(port, self._sentinel_password, *command) == expected for port in self.ports)
 
     def _public(self, port: int) -> int:
         return self._tls_ports.get(port, port)
