@@ -12,8 +12,9 @@ from benchmarks.planning import planning
 from benchmarks.redis_costs import redis_costs
 from benchmarks.shapes import shapes
 from benchmarks.tenants import tenants
+from benchmarks.webhooks import webhooks
 
-PARTS = ("converge", "ours", "kopf", "scaling", "idle", "plan", "shapes", "tenants", "redis")
+PARTS = ("converge", "ours", "kopf", "scaling", "idle", "plan", "shapes", "tenants", "redis", "webhooks")
 
 
 def main() -> None:
@@ -38,6 +39,7 @@ def main() -> None:
         "shapes": [partial(shapes, samples)] * options.repeats,
         "tenants": [partial(tenants, samples)] * options.repeats,
         "redis": [partial(redis_costs, samples)] * options.repeats,
+        "webhooks": [partial(webhooks, samples)] * options.repeats,
         "plan": [partial(planning, samples, options.repeats)],
     }
     options.output.mkdir(parents=True, exist_ok=True)

@@ -7,8 +7,10 @@ from django.core.checks import CheckMessage, Error, Warning
 
 from operator_app.common import registry
 from operator_app.conf import load_settings
+from operator_app.core import admission
 from operator_app.core.controller import dependencies
 from operator_app.core.errors import ConfigurationError
+from operator_app.core.hooks import hooks_of
 from operator_app.core.kind import Kind
 from operator_app.kube.resource import is_builtin_group
 
@@ -23,6 +25,7 @@ def check_operator(**_: Any) -> list[CheckMessage]:
         return [Error(str(error), id="operator_app.E001")]
     try:
         controllers = registry.load_controllers(registry.operator_modules(settings))
+        hooks_of(controllers.values(), admission.declared.values())
     except ConfigurationError as error:
         return [Error(str(error), id="operator_app.E002")]
     problems = []

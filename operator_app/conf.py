@@ -33,6 +33,12 @@ class Settings:
     log_format: str = "text"
     hold_prunes: bool = True
     timeouts: bool = True
+    webhook_address: tuple[str, int] = ("127.0.0.1", 9443)
+    webhook_url: str | None = None
+    webhook_service: tuple[str, str] | None = None  # Namespace and name.
+    webhook_name: str | None = None
+    webhook_cert_dir: str | None = None
+    webhook_ca_lifetime: float = 365 * 86400
 
 
 def load_settings() -> Settings:
@@ -61,7 +67,15 @@ def read_settings(project: Mapping[str, Any], environment: Mapping[str, str]) ->
         except (TypeError, ValueError) as error:
             name = f"OPERATOR[{key!r}]" if key in given else variable
             raise ConfigurationError(f"{name} {error}.") from None
+    if "webhook_url" in values and "webhook_service" in values:
+        raise ConfigurationError("OPERATOR_WEBHOOK_URL and OPERATOR_WEBHOOK_SERVICE are both set; remove one.")
     return Settings(**values)
+
+
+def local_webhook_settings(port: int) -> dict[str, str]:
+    """For a sandbox, in place of whatever the project has for its real cluster."""
+    where = {"WEBHOOK_ADDRESS": f"127.0.0.1:{port}", "WEBHOOK_URL": f"https://127.0.0.1:{port}"}
+    return where | {"WEBHOOK_SERVICE": "", "WEBHOOK_CERT_DIR": ""}
 
 
 def unquoted(text: str) -> str:
@@ -144,6 +158,19 @@ def _address(value: Any) -> tuple[str, int]:
     return host or "127.0.0.1", int(port)
 
 
+def _webhook_url(value: Any) -> str:
+    parts = urlsplit(url := str(value).rstrip("/"))
+    if url != f"https://{parts.netloc}" or not (parts.hostname and _is_server_url(url)) or "@" in url:
+        raise ValueError("must be like https://HOST:PORT, with no path, query or login")
+    return url
+
+
+def _service(value: Any) -> tuple[str, str]:
+    label = NAMESPACE_NAME.pattern
+    namespace, name = _matching(f"{label}/{label}", "write it as NAMESPACE/NAME")(value).split("/")
+    return namespace, name
+
+
 _READERS: dict[str, Callable[[Any], Any]] = {
     "REDIS_URL": _redis_url,
     "PREFIX": _matching(r"[-\w.]{1,100}", "use letters, digits, '-', '_' and '.'"),
@@ -154,5 +181,12 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "PROBE_ADDRESS": _address,
     "HOLD_PRUNES": _flag,
     "TIMEOUTS": _flag,
+    "WEBHOOK_ADDRESS": _address,
+    "WEBHOOK_URL": _webhook_url,
+    "WEBHOOK_SERVICE": _service,
+    "WEBHOOK_NAME": _matching(
+        r"(?=.{1,200}$)[a-z0-9]+((-+|\.)[a-z0-9]+)*", "use lower-case letters, digits, '-' and '.'"
+    ),
+    "WEBHOOK_CA_LIFETIME": _number(float, 10, "give a number of seconds, from 10"),
     "LOG_FORMAT": lambda value: _matching("text|json", "use text or json")(str(value).lower()),
 }

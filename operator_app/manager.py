@@ -10,9 +10,11 @@ from typing import Any
 from operator_app.common import registry
 from operator_app.common.revision import code_revision
 from operator_app.conf import Settings
+from operator_app.core import admission
 from operator_app.core.controller import Controller, dependencies
 from operator_app.core.digests import digest
 from operator_app.core.errors import ConfigurationError
+from operator_app.core.hooks import Hook, hooks_of
 from operator_app.core.kind import Kind
 from operator_app.core.sources import External
 from operator_app.kube.client import Client
@@ -47,17 +49,23 @@ class Manager:
         return registry.load_controllers(self.operator_modules)
 
     @cached_property
+    def admissions(self) -> dict[str, admission.Admission]:
+        _ = self.controllers  # Imports the modules.
+        return dict(admission.declared)
+
+    @cached_property
+    def hooks(self) -> list[Hook]:
+        return hooks_of(self.controllers.values(), self.admissions.values())
+
+    @cached_property
     def operator_modules(self) -> list[str]:
         return registry.operator_modules(self.settings)
 
     @cached_property
     def external_sources(self) -> dict[str, External]:
-        return {
-            dependency.name: dependency.target
-            for controller in self.controllers.values()
-            for dependency in dependencies(controller)
-            if isinstance(dependency.target, External)
-        }
+        guards = [target for one in self.admissions.values() for target in one.uses.values()]
+        runs = [dependency.target for one in self.controllers.values() for dependency in dependencies(one)]
+        return {target.name: target for target in (*guards, *runs) if isinstance(target, External)}
 
     @cached_property
     def build(self) -> Build:
@@ -72,7 +80,7 @@ class Manager:
     def new_member(self, role: Role) -> Member:
         """Raises `ConfigurationError` for whatever would keep this process from ever working."""
         self.client.prepare()
-        if not self.build.specs:
+        if not (self.build.specs or self.hooks):
             raise ConfigurationError(
                 "No controller is declared; add an operators.py to an installed app, or set OPERATOR_MODULES."
             )

@@ -124,6 +124,17 @@ class RateLimit(Decision):
         return f"{self.controller}: {self.burst}, then {self.per_second:g} a second"
 
 
+class WebhookMode(Decision):
+    """With no row, an admission is enforced."""
+
+    controller = None  # type: ignore[assignment]  # An admission belongs to none.
+    name = models.CharField(max_length=63, unique=True)
+    mode = models.CharField(max_length=16)  # A `core.hooks.Mode`.
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.mode}"
+
+
 class InboundValue(Table):
     source = models.CharField(max_length=63)
     key = models.CharField(max_length=255)
@@ -243,12 +254,15 @@ class AuditEntry(Table):
         APPROVE_PRUNES = "approve_prunes", "Approved held prunes"
         PROMOTE = "promote", "Promoted a rollout"
         ABORT = "abort", "Aborted a rollout"
+        WEBHOOK_ENFORCE = "webhook_enforce", "Enforced a webhook"
+        WEBHOOK_WARN = "webhook_warn", "Set a webhook to warn only"
+        WEBHOOK_OFF = "webhook_off", "Switched a webhook off"
 
     at = models.DateTimeField("when", auto_now_add=True)
     user = models.CharField("who", max_length=255)
     action = models.CharField(max_length=32, choices=Action.choices)
     controller = models.CharField(max_length=63)
-    target = models.CharField(max_length=400)  # A source, a namespace, namespace/name or a rate.
+    target = models.CharField(max_length=400)  # A source, a namespace, a webhook, namespace/name or a rate.
     reason = models.TextField(blank=True)
 
     class Meta:
@@ -300,6 +314,7 @@ class Overview(ConsoleModel):
             ("push_inbound", "Can push values to inbound sources"),
             ("approve_prunes", "Can approve held prunes"),
             ("control_rollout", "Can promote and abort rollouts"),
+            ("switch_webhook", "Can set webhooks to enforce, warn only or off"),
         ]
 
 

@@ -45,6 +45,7 @@ def operator_sandbox():
 def no_declarations(monkeypatch):
     """Controllers that the test declares are forgotten after it."""
     monkeypatch.setattr("operator_app.core.controller.declared", {})
+    monkeypatch.setattr("operator_app.core.admission.declared", {})
 
 
 @pytest.fixture(scope="session")

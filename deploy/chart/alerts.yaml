@@ -86,3 +86,15 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Another writer keeps undoing what {{ $labels.controller }} writes. The admin names that writer.
+      - alert: OperatorWebhookDown
+        expr: max by (namespace, service, webhook) (operator_webhook_up{$release}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The webhook {{ $labels.webhook }} has no server, or is not registered. The admin says which.
+      - alert: OperatorWebhookFailing
+        expr: max by (namespace, service, webhook) (increase(controller_runtime_webhook_panics_total{$release}[10m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The webhook {{ $labels.webhook }} keeps raising or timing out. The admin has its tracebacks.

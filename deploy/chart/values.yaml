@@ -35,7 +35,7 @@ rbac:
 # For the account of the informers and workers.
 serviceAccountAnnotations: {}
 
-# For informer, worker and web, an empty `command` means the default, which expects a project package named `config`.
+# For informer, worker, web and webhooks, an empty `command` means the default, which expects a project package named `config`.
 informer:
   replicas: 2
   command: []
@@ -64,6 +64,23 @@ web:
   https: true
   serviceAccountAnnotations: {}
   gracePeriodSeconds: 30
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 512Mi}
+
+# `python manage.py rbac --format values` sets `enabled` and the rules, if the code has an Admission or a Version.
+webhooks:
+  enabled: false
+  rules: []
+  clusterRules: []
+  replicas: 2
+  command: []
+  # Of the pods, and of their Service.
+  port: 9443
+  # A Secret with tls.crt, tls.key and ca.crt for RELEASE-webhooks.NAMESPACE.svc. Empty means that they make their own.
+  certificateSecretName: ""
+  serviceAccountAnnotations: {}
+  gracePeriodSeconds: 45
   resources:
     requests: {cpu: 50m, memory: 128Mi}
     limits: {memory: 512Mi}

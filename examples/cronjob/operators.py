@@ -1,51 +1,37 @@
-"""Starts a Job on a schedule. It shows typed models, the `kubernetes` package's among them, and `ctx.now()`."""
+"""Starts a Job on a schedule. It shows typed models, `ctx.now()`, admission and a second version."""
 
 from datetime import datetime, timedelta
-from typing import Annotated, Literal
 
 from cronsim import CronSim, CronSimError
-from kubernetes.client import V1JobTemplateSpec
-from pydantic import BaseModel, ConfigDict, Field
-from pydantic.alias_generators import to_camel
 
-from operator_app import Context, Controller, Kind, Manifest, Rule, Terminal
+from examples.cronjob.schema import CronJob, CronJobSpec, CronJobStatus
+from operator_app import Admission, AdmissionRequest, Context, Controller, Deny, Kind, Manifest, Terminal
 
 LABEL = "cron.example.com/of"
+MAX_NAME_LENGTH = 52  # A Job's name adds 11 characters, and has to fit in a label.
 
-
-class Model(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel)
-
-
-class CronJobSpec(Model):
-    schedule: Annotated[
-        str,
-        Field(max_length=100, description="A cron expression, in UTC."),
-        Rule(r"self.matches('^[^ ]+( +[^ ]+){4}$')", "a schedule has five fields"),
-    ]
-    job_template: V1JobTemplateSpec
-    starting_deadline_seconds: int | None = Field(None, ge=0, description="A Job that is later than this is skipped.")
-    concurrency_policy: Literal["Allow", "Forbid", "Replace"] = "Allow"
-    suspend: bool = False
-    successful_jobs_history_limit: int = Field(3, ge=0)
-    failed_jobs_history_limit: int = Field(1, ge=0)
-
-
-class CronJobStatus(Model):
-    active: list[str] = []
-    last_schedule_time: datetime | None = None
-
-
-CronJob = Kind(
-    "cron.example.com/v1",
-    "CronJob",
-    spec=CronJobSpec,
-    status=CronJobStatus,
-    columns={"Schedule": ".spec.schedule", "Suspend": ".spec.suspend", "Last schedule": ".status.lastScheduleTime"},
-)
 Job = Kind("batch/v1", "Job", selector=LABEL)
 
 cronjobs = Controller("cronjobs", CronJob, owns=[Job], plannable=True)
+guard = Admission("cronjobs", CronJob)
+
+
+@guard.mutate
+def set_defaults(cronjob: Manifest, request: AdmissionRequest) -> None:
+    if pod := cronjob["spec"]["jobTemplate"].get("spec", {}).get("template", {}).get("spec"):
+        pod.setdefault("restartPolicy", "OnFailure")  # Kubernetes' own default is one that a Job may not have.
+
+
+@guard.validate
+def check(cronjob: Manifest, request: AdmissionRequest) -> None:
+    if len(cronjob["metadata"]["name"]) > MAX_NAME_LENGTH:
+        raise Deny(f"it may have up to {MAX_NAME_LENGTH} characters", field="metadata.name")
+    try:
+        CronSim(cronjob["spec"]["schedule"], datetime.now())
+    except CronSimError as error:
+        raise Deny(f"this is not a cron expression: {error}", field="spec.schedule") from None
+    if cronjob["spec"]["schedule"].startswith("* "):
+        request.warn("spec.schedule starts a Job every minute.")
 
 
 @cronjobs.reconcile

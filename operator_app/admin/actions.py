@@ -14,7 +14,17 @@ from operator_app.admin.forms import ActionForm, ApproveAllForm, NamespaceForm, 
 from operator_app.apps import project_manager
 from operator_app.core.digests import digest
 from operator_app.core.errors import ConfigurationError
-from operator_app.operations import controllers, held_prunes, inbound, inputs, namespaces, objects, rollouts, sources
+from operator_app.operations import (
+    controllers,
+    held_prunes,
+    inbound,
+    inputs,
+    namespaces,
+    objects,
+    rollouts,
+    sources,
+    webhooks,
+)
 from operator_app.operations.access import Perm
 from operator_app.operations.audit import Actor
 from operator_app.operations.errors import DoesNotExist, InvalidInput, WrongState
@@ -80,6 +90,9 @@ ACTIONS = {
     "approve_all": Action(Perm.APPROVE, held_prunes.approve, "controller", ApproveAllForm),
     "promote": Action(Perm.ROLLOUT, rollouts.promote, "controller", RolloutForm),
     "abort": Action(Perm.ROLLOUT, rollouts.abort, "controller", RolloutForm),
+    "enforce_webhook": Action(Perm.WEBHOOK, partial(webhooks.set_mode, mode="enforce"), "webhook"),
+    "warn_webhook": Action(Perm.WEBHOOK, partial(webhooks.set_mode, mode="warn"), "webhook"),
+    "webhook_off": Action(Perm.WEBHOOK, partial(webhooks.set_mode, mode="off"), "webhook"),
     "push": Action(Perm.PUSH, _push, "source", PushForm),
 }
 

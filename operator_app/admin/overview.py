@@ -36,6 +36,7 @@ class OverviewPage(ConsolePage):
             ],
             "namespaces": whole.namespaces,
             "objects": whole.objects,
+            "webhooks": whole.webhooks,
             "unlisted": troubled - sum(one.state in status.TROUBLED for one in whole.objects),
             "processes": whole.processes,
             "api_budget": whole.api_budget,

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path, reverse_lazy
 
-from operator_app.admin import actions, held_prunes, namespaces, objects, overview, rollout, sources
+from operator_app.admin import actions, held_prunes, namespaces, objects, overview, rollout, sources, webhooks
 from operator_app.admin.page import ConsolePage, render_page
 from operator_app.operations.access import Perm
 
@@ -75,6 +75,7 @@ class OverviewSection(Section):
 class SourceSection(Section):
     pages = {
         "source_changelist": ("", sources.SourcesPage),
+        "webhook": ("-/<webhook>/", webhooks.WebhookPage),  # No controller can have the name "-".
         "source": ("<controller>/<source>/", sources.SourcePage),
         "entry": ("<controller>/<source>/entry/", sources.EntryPage),
     }

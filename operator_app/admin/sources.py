@@ -9,7 +9,7 @@ from operator_app.admin.forms import CacheFilterForm, PushForm
 from operator_app.admin.page import ConsolePage
 from operator_app.common.text import encodable
 from operator_app.core import any_json
-from operator_app.operations import audit, sources
+from operator_app.operations import audit, sources, webhooks
 from operator_app.operations.snapshot import Snapshot
 
 
@@ -19,7 +19,8 @@ class SourcesPage(ConsolePage):
 
     def get_context(self, snapshot: Snapshot) -> dict[str, Any]:
         # Not sorted by health, so that a refresh never moves the row that someone is about to click.
-        return {"groups": {name: sources.list_sources(snapshot, name) for name in snapshot.specs}}
+        groups = {name: sources.list_sources(snapshot, name) for name in snapshot.specs}
+        return {"groups": groups, "webhooks": webhooks.list_webhooks(snapshot)}
 
 
 class SourcePage(ConsolePage):

@@ -23,7 +23,7 @@ _ERRORS = {
     400: "The input is wrong. Beside `detail`, each wrong field has a list of messages.",
     401: "The token or session is missing or invalid.",
     403: "The user lacks the permission.",
-    404: "The controller, source, object or key does not exist.",
+    404: "The controller, source, object, webhook or key does not exist.",
     429: "Too many bad tokens.",
     503: "Redis or the database is needed and unavailable.",
 }

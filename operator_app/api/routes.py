@@ -28,6 +28,7 @@ router.register(f"{PREFIX}controllers", views.ControllerViewSet, "controller")
 router.register(f"{PREFIX}controllers/<controller>/sources", views.SourceViewSet, "source")
 router.register(f"{PREFIX}controllers/<controller>/namespaces", views.NamespaceViewSet, "namespace")
 router.register(f"{PREFIX}controllers/<controller>/objects", views.ObjectViewSet, "object")
+router.register(f"{PREFIX}webhooks", views.WebhookViewSet, "webhook")
 
 urlpatterns: list[Any] = [
     path(f"{PREFIX}status/", views.StatusViewSet.as_view({"get": "retrieve"}), name="status"),

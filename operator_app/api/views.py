@@ -19,12 +19,13 @@ from operator_app.operations import (
     rollouts,
     sources,
     status,
+    webhooks,
 )
 from operator_app.operations.access import Perm
 from operator_app.operations.reports import Message, Paged
 from operator_app.operations.snapshot import Snapshot
 
-_Named = TypeVar("_Named", reports.Controller, reports.SourceReport)
+_Named = TypeVar("_Named", reports.Controller, reports.SourceReport, reports.Webhook)
 
 
 def _paged(rows: Sequence[_Named], query: inputs.Paging) -> Paged[_Named]:
@@ -210,6 +211,28 @@ class ObjectViewSet(Resource):
     def resume(self, body: inputs.Reasoned, **address: Any) -> Message:
         """Remove a pause, even if the object is gone"""
         return Message(detail=objects.resume(Snapshot(project_manager()), self.actor(body), **address))
+
+
+class WebhookViewSet(Resource):
+    tag = "webhooks"
+    lookup = "<webhook>"
+
+    @handler(Perm.VIEW, Paged[reports.Webhook], query=inputs.Paging)
+    def list(self, query: inputs.Paging) -> Paged[reports.Webhook]:
+        """List the admission and conversion webhooks"""
+        return _paged(webhooks.list_webhooks(Snapshot(project_manager())), query)
+
+    @handler(Perm.VIEW, reports.Webhook)
+    def retrieve(self, webhook: str) -> reports.Webhook:
+        """A webhook's mode, counts, certificate and last failures"""
+        return webhooks.get_webhook(Snapshot(project_manager()), webhook)
+
+    @handler(Perm.WEBHOOK, reports.Webhook, body=inputs.WebhookChange)
+    def partial_update(self, webhook: str, body: inputs.WebhookChange) -> reports.Webhook:
+        """Set an admission to enforce, warn only or off"""
+        snapshot = Snapshot(project_manager())
+        webhooks.set_mode(snapshot, self.actor(body), webhook, mode=body.mode)
+        return webhooks.get_webhook(snapshot.after_deciding(), webhook)
 
 
 class AuditViewSet(Resource):

@@ -10,7 +10,13 @@ from operator_app.sandbox import Sandbox
 
 def banner(report: dict[str, Any], port: int, sandbox: Sandbox | None, waits: list[str]) -> str:
     where = "a sandbox" if sandbox else f"the cluster at {report['cluster']}"
-    lines = ["", f"Running {', '.join(report['controllers'])} on {where}.", *waits, ""]
+    lines = ["", f"Running {', '.join(report['controllers']) or 'no controller'} on {where}.", *waits]
+    if report["serves_webhooks"]:
+        lines.append(f"Serving the webhooks {', '.join(report['webhooks'])}.")
+    elif report["webhooks"]:
+        # A webhook that the API server cannot reach would refuse every request for its kind.
+        lines.append("The webhooks are not served. Set OPERATOR_WEBHOOK_URL to where the API server reaches this host.")
+    lines.append("")
     if report["admin"]:
         lines.append(f"  Admin:       http://127.0.0.1:{port}{report['admin']}")
     if login := report["login"]:

@@ -24,6 +24,7 @@ from django.urls import NoReverseMatch, reverse
 
 import operator_app
 from operator_app.apps import project_manager
+from operator_app.codegen.webhooks import is_reachable
 from operator_app.common.revision import source_files
 from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.kube.manifests import install, load_manifests
@@ -56,6 +57,8 @@ def prepare(*, project: str, sandbox: bool) -> dict[str, Any]:
         _install_definitions(manager)
     return {
         "controllers": sorted(manager.controllers),
+        "webhooks": sorted({hook.name for hook in manager.hooks}),
+        "serves_webhooks": bool(manager.hooks) and is_reachable(manager.settings),
         "cluster": manager.client.server,
         "store": {name: getattr(manager.settings, name) for name in ("redis_url", "sentinel_master", "prefix")},
         "admin": _admin_path(),
@@ -86,7 +89,9 @@ def _install_definitions(manager: Manager) -> None:
     from operator_app.codegen.verification import install_generated
 
     try:
-        generated = crds_for(list(manager.controllers.values()))
+        generated = crds_for(
+            manager.controllers.values(), admissions=manager.admissions.values(), settings=manager.settings
+        )
         written = [manifest for path in _beside_operators(manager, "crd.yaml") for manifest in load_manifests(path)]
         # Where both define a kind, the file wins.
         defined = [_defined_kind(manifest) for manifest in written]

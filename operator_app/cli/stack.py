@@ -1,4 +1,4 @@
-"""The three processes of one operator, as the supervisor starts them."""
+"""The processes of one operator, as the supervisor starts them."""
 
 import http.client
 import json
@@ -9,7 +9,7 @@ from typing import Any
 
 from operator_app.cli.fingerprint import Followed
 from operator_app.cli.supervisor import describe_exit, stop_together
-from operator_app.conf import Settings
+from operator_app.conf import Settings, local_webhook_settings
 from operator_app.sandbox import Process, Sandbox, SandboxError, free_port
 from operator_app.store.connection import Store
 from operator_app.store.errors import StoreError
@@ -21,6 +21,7 @@ SYNCED_WITHIN = 30.0
 # Without -P, a file such as operator.py in the current directory would hide Python's own.
 _PYTHON = (sys.executable, "-P", "-u", "-Wignore:You're running the worker with superuser")
 _INFORMER = ("django", "runinformers")
+_WEBHOOKS = ("django", "runwebhooks", "--temporary")
 _CELERY = ("celery", "-A", "operator_app.project.celery", "--quiet")
 _WORKER = (*_CELERY, "worker", "--pool=threads", "--without-mingle", "--without-gossip")
 _WEB = ("gunicorn", "operator_app.cli.wsgi", "--threads=4", "--no-control-socket", "--log-level=warning")
@@ -36,7 +37,8 @@ class Stack:
         self._debug = debug
         self._scratch = scratch
         self._sandbox = sandbox
-        self._ports = {"informer": free_port(), "worker": free_port(), "web": port}
+        self._ports = {"informer": free_port(), "worker": free_port(), "webhooks": free_port(), "web": port}
+        self._webhook_port = free_port()
 
     @property
     def followed(self) -> Followed:
@@ -62,6 +64,8 @@ class Stack:
             self._child("worker", worker, PROBE_ADDRESS=self._ports["worker"], REVISION=revision),
             self._child("web", web, REVISION=revision),
         ]
+        if self.report["serves_webhooks"]:
+            self.processes.append(self._child("webhooks", _WEBHOOKS, PROBE_ADDRESS=self._ports["webhooks"]))
         for process in self.processes:
             process.start()
         deadline = time.monotonic() + READY_WITHIN
@@ -95,6 +99,7 @@ class Stack:
         if self._sandbox is not None:
             servers = self._sandbox.environment()
             operator |= {key: servers[key] for key in ("KUBECONFIG", "REDIS_URL")}
+            operator |= local_webhook_settings(self._webhook_port)
             environment |= servers | {"DATABASE_URL": database_url(self._sandbox)}
             # Celery lets these override the configuration of every app, a project's own included.
             for variable in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKEND"):

@@ -66,12 +66,12 @@ def rights_for(
     # Watching CRDs and reading kube-system are optional, so an operator that is limited to namespaces gets neither.
     if any_custom:
         granted[False]["apiextensions.k8s.io", "customresourcedefinitions"] |= {"list", "watch"}
-    cluster_rules = _rules(granted[False])
+    cluster_rules = as_rules(granted[False])
     if any_cluster_wide and "get" not in granted[False].get(("", "namespaces"), ()):
         cluster_rules.append(
             {"apiGroups": [""], "resources": ["namespaces"], "resourceNames": ["kube-system"], "verbs": ["get"]}
         )
-    return Rights(namespaces, _rules(granted[True]), cluster_rules, _rules(selected), [*guessed.values()])
+    return Rights(namespaces, as_rules(granted[True]), cluster_rules, as_rules(selected), [*guessed.values()])
 
 
 def roles_for(rights: Rights, name: str, service_account: tuple[str, str] | None = None) -> list[Manifest]:
@@ -85,19 +85,25 @@ def roles_for(rights: Rights, name: str, service_account: tuple[str, str] | None
         scoped = [("", rights.rules + rights.cluster_rules)]
     manifests: list[Manifest] = []
     for namespace, rules in scoped:
-        if not rules:
-            continue
-        kind = "Role" if namespace else "ClusterRole"
-        metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
-        manifests.append({"apiVersion": f"{RBAC}/v1", "kind": kind, "metadata": metadata, "rules": rules})
-        if service_account:
-            subject = {"kind": "ServiceAccount", "namespace": service_account[0], "name": service_account[1]}
-            binding = {"roleRef": {"apiGroup": RBAC, "kind": kind, "name": name}, "subjects": [subject]}
-            manifests.append({"apiVersion": f"{RBAC}/v1", "kind": f"{kind}Binding", "metadata": metadata, **binding})
+        if rules:
+            kind = "Role" if namespace else "ClusterRole"
+            manifests += role_with_binding(kind, namespace, name, rules, service_account)
     if rules := rights.selected_rules:
         metadata = {"name": f"{name}:namespace"}
         manifests.append({"apiVersion": f"{RBAC}/v1", "kind": "ClusterRole", "metadata": metadata, "rules": rules})
     return manifests
+
+
+def role_with_binding(
+    kind: str, namespace: str, name: str, rules: list[Rule], service_account: tuple[str, str] | None
+) -> list[Manifest]:
+    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
+    role = {"apiVersion": f"{RBAC}/v1", "kind": kind, "metadata": metadata, "rules": rules}
+    if not service_account:
+        return [role]
+    subject = {"kind": "ServiceAccount", "namespace": service_account[0], "name": service_account[1]}
+    binding = {"roleRef": {"apiGroup": RBAC, "kind": kind, "name": name}, "subjects": [subject]}
+    return [role, {"apiVersion": f"{RBAC}/v1", "kind": f"{kind}Binding", "metadata": metadata, **binding}]
 
 
 def _may_finalize(controller: Controller) -> bool:
@@ -127,7 +133,7 @@ def _needs(controller: Controller, dependency: Dependency, served: Resource | No
     return needs
 
 
-def _rules(granted: dict[tuple[str, str], set[str]]) -> list[Rule]:
+def as_rules(granted: dict[tuple[str, str], set[str]]) -> list[Rule]:
     alike: dict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
     for (group, resource), verbs in sorted(granted.items()):
         alike[group, tuple(sorted(verbs, key=VERBS.index))].append(resource)

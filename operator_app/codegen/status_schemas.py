@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from operator_app.codegen.defaults import FREE_FORM, Schema
 from operator_app.codegen.extensions import VALIDATIONS
-from operator_app.codegen.schemas import MAX_SIZE, Converted, structural_schema
+from operator_app.codegen.schemas import Converted, structural_schema
 
 _DEMANDS = ("required", "allOf", "minProperties")
 _TEXT = {"type": "string"}
@@ -24,11 +24,11 @@ _FRAMEWORK_FIELDS = {
 }
 
 
-def status_schema(model: type[BaseModel] | None, *, is_written: bool) -> Converted:
+def status_schema(model: type[BaseModel] | None, *, is_written: bool, max_size: int) -> Converted:
     schema: Schema = {"type": "object", FREE_FORM: True}
     notes: list[str] = []
     if model:
-        schema, notes = structural_schema(model, "status", MAX_SIZE // 3)
+        schema, notes = structural_schema(model, "status", max_size)
         if "properties" not in schema:
             raise ValueError(f"its status model {model.__name__} has no fields; add some, or remove status=.")
         # A run that fails has to be able to say so, before it has a value for any field.

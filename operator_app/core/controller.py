@@ -94,7 +94,7 @@ class Controller:
                 raise ValueError(f"rollout must be a Rollout or None, not {rollout!r}.")
             if not isinstance(plannable, bool):
                 raise ValueError(f"plannable must be True or False, not {plannable!r}.")
-            self.namespaces = _namespace_selector(namespaces)
+            self.namespaces = namespace_selector(namespaces)
             self.release_finalizers = _inherited_finalizers(release_finalizers, name)
             self.resync = None if resync is None else seconds(resync, "resync")
             self.timeout = seconds(timeout, "timeout")
@@ -154,7 +154,7 @@ def _check_context_type(function: Handler, role: str, kind: Kind) -> None:
             )
 
 
-def _namespace_selector(written: Any) -> Selector:
+def namespace_selector(written: Any) -> Selector:
     if isinstance(written, list | tuple | set):
         raise ValueError(
             "namespaces must be a label selector such as 'team=a'; to list names, set OPERATOR_NAMESPACES."

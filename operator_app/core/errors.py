@@ -113,3 +113,11 @@ class SwitchedOff(Exception):
 
 class ReadFirst(Exception):
     """A write assumed that its object does not exist, and the cache does not confirm that."""
+
+
+class Deny(Exception):
+    """Refuse the request that an admission function was called for. `field` is a path such as "spec.schedule"."""
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.causes = [(str(field or ""), str(message))]

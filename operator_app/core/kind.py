@@ -10,6 +10,7 @@ from operator_app.core.field_selectors import FieldSelector, FieldsLike, parse_f
 from operator_app.core.projection import Paths, parse_only
 from operator_app.core.selectors import Selector, SelectorLike, parse_selector
 from operator_app.core.values import Manifest
+from operator_app.core.versions import Version, checked_versions
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -45,6 +46,7 @@ class Kind:
     `only`, for a kind in `uses`, lists the dotted paths that runs need. They see, and are woken by, nothing else.
     `spec` is a pydantic model that gives runs a validated `ctx.spec` and lets `manage.py crds` print the CRD.
     `status` is such a model for `ctx.status`. `columns`, as `{heading: JSON path}`, and `scale` go into that CRD.
+    `versions` are served too, through a conversion webhook. The Kind's own is the one that is stored and reconciled.
     `plural`, `scope` and `short_names` are for `manage.py crds` and `rbac`, which cannot always ask a cluster.
     """
 
@@ -57,6 +59,7 @@ class Kind:
     status: "type[BaseModel] | None" = field(compare=False)
     columns: Mapping[str, str] = field(compare=False)
     scale: Scale | None = field(compare=False)
+    versions: tuple[Version, ...] = field(compare=False)
     plural: str | None = field(compare=False)
     scope: Literal["Namespaced", "Cluster"] | None = field(compare=False)
     short_names: tuple[str, ...] = field(compare=False)
@@ -73,6 +76,7 @@ class Kind:
         status: "type[BaseModel] | None" = None,
         columns: Mapping[str, str] | None = None,
         scale: Scale | None = None,
+        versions: Sequence[Version] = (),
         plural: str | None = None,
         scope: Literal["Namespaced", "Cluster"] | None = None,
         short_names: Sequence[str] = (),
@@ -90,6 +94,7 @@ class Kind:
             vars(self).update(selector=parse_selector(selector), fields=parse_fields(fields), only=parse_only(only))
             _check_naming(plural, scope, short_names)
             _check_presentation(spec, columns, scale)
+            vars(self).update(versions=checked_versions(versions, api_version, has_spec=spec is not None))
         vars(self).update(api_version=api_version, kind=kind, spec=spec, status=status)
         vars(self).update(columns=dict(columns or {}), scale=scale)
         vars(self).update(plural=plural, scope=scope, short_names=tuple(short_names))
@@ -97,6 +102,10 @@ class Kind:
     @property
     def group(self) -> str:
         return self.api_version.rpartition("/")[0]
+
+    @property
+    def version(self) -> str:
+        return self.api_version.rpartition("/")[2]
 
     @property
     def name(self) -> str:

@@ -6,6 +6,9 @@ PAUSE_ANNOTATION = f"{DOMAIN}/paused"
 CHILDREN_PREFIX = f"children.{DOMAIN}/"
 FINALIZER_PREFIX = f"{DOMAIN}/"
 MANAGER_PREFIX = "operator-app/"
+WEBHOOK_MANAGER = "operator-app-webhooks"
+SERVED_BY_ANNOTATION = f"{DOMAIN}/served-by"
+MIGRATED_ANNOTATION = f"{DOMAIN}/migrated"
 
 
 def finalizer(controller: str) -> str:

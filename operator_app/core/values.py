@@ -38,6 +38,11 @@ def check_name(name: str, what: str) -> None:
         )
 
 
+def check_model(model: Any, what: str) -> None:
+    if not (isinstance(model, type) and hasattr(model, "model_validate")):
+        raise ValueError(f"{what} must be a pydantic model class, not {model!r}.")
+
+
 def check_function(function: Any, what: str, arguments: tuple[str, ...]) -> None:
     if not callable(function):
         raise ValueError(f"{what} must be a function, not {function!r}.")

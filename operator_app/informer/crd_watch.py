@@ -9,12 +9,10 @@ from operator_app.common.backoff import backoff
 from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.core.values import Manifest
 from operator_app.kube.client import Client
-from operator_app.kube.resource import Resource
+from operator_app.kube.resource import CRD, Resource
 from operator_app.kube.watch import Watch
 
 logger = logging.getLogger(__name__)
-
-CRD = Resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", False, True, False)
 
 
 class CrdWatch:

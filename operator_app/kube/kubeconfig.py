@@ -25,6 +25,7 @@ class Selection:
     user: dict[str, Any] = field(repr=False)
     user_name: str = ""
     user_file: Path | None = None  # None in a pod.
+    namespace: str = "default"  # The context's.
 
     @property
     def token_file(self) -> Path | None:
@@ -85,7 +86,13 @@ def select(paths: list[Path]) -> Selection:
         raise ConfigurationError(f"The cluster {cluster_name!r} in {origin} has no server; add its URL.")
     if not isinstance(cluster.get("insecure-skip-tls-verify", False), bool):
         raise ConfigurationError(f"insecure-skip-tls-verify in {origin} must be true or false, unquoted.")
-    return Selection(origin, cluster, user, user_name, users[user_name][0])
+    return Selection(origin, cluster, user, user_name, users[user_name][0], str(context.get("namespace", "default")))
+
+
+def own_namespace(kubeconfig: str | None) -> str:
+    """The pod's if it goes by the pod's account, else that of the kubeconfig's context."""
+    paths, file = locate(kubeconfig), SERVICE_ACCOUNT / "namespace"
+    return file.read_text().strip() if not paths and file.exists() else select(paths).namespace
 
 
 def _service_account() -> Selection:

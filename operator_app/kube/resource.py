@@ -86,6 +86,9 @@ class Resource:
         return group_version_path(self.api_version), _segment(self.plural, "a plural")
 
 
+CRD = Resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", False, True, False)
+
+
 @lru_cache(maxsize=256)
 def resource_from(fields: tuple[Any, ...] | None) -> Resource | None:
     """The reverse of `dataclasses.astuple`. Runs share the result, so each path is quoted only once."""

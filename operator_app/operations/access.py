@@ -21,6 +21,7 @@ class Perm(StrEnum):
     PUSH = "operator_app.push_inbound"
     APPROVE = "operator_app.approve_prunes"
     ROLLOUT = "operator_app.control_rollout"
+    WEBHOOK = "operator_app.switch_webhook"
 
 
 # Prefixed, since a project may have an "operator" group that means something else.
@@ -30,7 +31,7 @@ GROUPS: dict[str, list[Perm]] = {
     "operator-app pusher": [Perm.PUSH],
 }
 # The permissions that each migration brought. A group that exists gains its share of them with that migration.
-_ADDED_BY = {"0002_held_prunes": {Perm.APPROVE, Perm.ROLLOUT}}
+_ADDED_BY = {"0002_held_prunes": {Perm.APPROVE, Perm.ROLLOUT}, "0006_webhooks": {Perm.WEBHOOK}}
 
 
 def create_groups(app_config: AppConfig, using: str, **options: Any) -> None:

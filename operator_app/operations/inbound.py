@@ -3,7 +3,7 @@
 from django.db.models import Count, Sum
 from django.db.models.functions import Length
 
-from operator_app.core.sources import Inbound
+from operator_app.core.sources import External, Inbound
 from operator_app.external.values import encode_value
 from operator_app.manager import Manager
 from operator_app.models import InboundValue
@@ -47,3 +47,9 @@ def _require_room(source: Inbound, key: str, text: str) -> None:
         f"The value is not stored, because {source.name} would exceed its limit of {limit}; "
         f"push null to remove keys, or raise {setting} where the source is declared."
     )
+
+
+def stored_values(source: External, key: str | None) -> dict[str, str]:
+    """JSON by key, from SQL. A `key` of None asks for all."""
+    rows = InboundValue.objects.filter(source=source.name).exclude(value="")
+    return dict((rows if key is None else rows.filter(key=key)).values_list("key", "value"))

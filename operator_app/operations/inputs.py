@@ -51,6 +51,11 @@ class Reasoned(Input):
     """For the audit list."""
 
 
+class WebhookChange(Reasoned):
+    mode: Literal["enforce", "warn", "off"]
+    """With `warn`, a refusal becomes a warning. With `off`, no function is called."""
+
+
 class Switch(Reasoned):
     """It needs `enabled`, `writes` or both."""
 

@@ -331,6 +331,40 @@ class ApiBudget(Report):
     why: str
 
 
+class WebhookFailure(Report):
+    at: datetime
+    request: str
+    message: str
+    traceback: str
+
+
+class Webhook(Report):
+    name: str
+    type: Literal["admission", "conversion"]
+    kind: str
+    fail_open: bool
+    mode: Literal["enforce", "warn", "off"]
+    """As it was asked for. A conversion is always enforced."""
+    switched: Decision | None
+    in_force: bool
+    """Whether it is registered, and every server has that mode."""
+    health: Health
+    why: str
+    replicas: int | None
+    """The servers that have it. This and the numbers below are null while Redis is down."""
+    requests: int | None
+    denials: int | None
+    """With those that were only warned of."""
+    errors: int | None
+    mean_seconds: float | None
+    p99_seconds: float | None
+    """An upper bound."""
+    certificate_expires: datetime | None
+    """The earliest among its servers."""
+    failures: list[WebhookFailure]
+    """The last ten, newest first."""
+
+
 class Status(Report):
     health: Health
     problems: list[str]
@@ -343,6 +377,8 @@ class Status(Report):
     """A few of each controller's that are failing, switched off, or cannot be released."""
     objects: list[Object]
     """A few of each controller's stalled, retrying, throttled and fighting objects."""
+    webhooks: list[Webhook]
+    """Those whose health is not `ok`."""
     processes: list[Process]
     activity: list[Minute]
     api_budget: ApiBudget | None

@@ -6,6 +6,7 @@ from functools import cached_property
 from django.db.models import QuerySet
 
 from operator_app.core.errors import ConfigurationError
+from operator_app.core.hooks import Hook
 from operator_app.manager import Manager
 from operator_app.models import (
     Decision,
@@ -14,6 +15,7 @@ from operator_app.models import (
     RateLimit,
     RolloutProgress,
     SourceSwitch,
+    WebhookMode,
     WriteHold,
 )
 from operator_app.operations import reports, saved_prunes
@@ -24,6 +26,7 @@ from operator_app.store.costs import Costs, read_costs
 from operator_app.store.errors import NoState, StoreError
 from operator_app.store.overview import ControllerOverview, Overview, read_overview
 from operator_app.store.specs import ControllerSpec, SourceRef
+from operator_app.store.webhooks import Webhooks, read_webhooks
 
 
 class Snapshot:
@@ -32,6 +35,7 @@ class Snapshot:
         self.store = manager.store
         self.outage: StoreError | None = None
         self.code_problem: str | None = None
+        self.hooks: dict[str, list[Hook]] = {}  # By their webhook's name.
         self.overview = Overview()
         try:
             self.overview = read_overview(self.store)
@@ -41,6 +45,8 @@ class Snapshot:
             self.outage = error
         try:
             declared = manager.build.specs
+            for hook in manager.hooks:
+                self.hooks.setdefault(hook.name, []).append(hook)
         except ConfigurationError as error:
             declared, self.code_problem = {}, str(error)
         # During a rollout, the revision in force may not be the one that this process has.
@@ -100,6 +106,14 @@ class Snapshot:
             return read_costs(self.store, self.overview.sources) if self.overview.sources else {}
         return {}
 
+    @cached_property
+    def webhooks(self) -> Webhooks | None:
+        """None while Redis is down."""
+        with suppress(StoreError):
+            if not self.outage:
+                return read_webhooks(self.store, [*self.hooks]) if self.hooks else Webhooks()
+        return None
+
     # SQL is read on first use, so an operation can look things up, decide, and then report the result.
 
     @cached_property
@@ -113,6 +127,10 @@ class Snapshot:
     @cached_property
     def namespace_switches(self) -> dict[tuple[str, str], NamespaceSwitch]:
         return {(row.controller, row.namespace): row for row in NamespaceSwitch.objects.all()}
+
+    @cached_property
+    def webhook_modes(self) -> dict[str, WebhookMode]:
+        return {row.name: row for row in WebhookMode.objects.all()}
 
     @cached_property
     def limits(self) -> dict[str, RateLimit]:

@@ -10,6 +10,7 @@ from operator_app.operations.inputs import ObjectFilter
 from operator_app.operations.objects import list_fighting, list_objects
 from operator_app.operations.snapshot import Snapshot
 from operator_app.operations.sources import list_sources
+from operator_app.operations.webhooks import list_webhooks
 from operator_app.store import views
 
 MINUTES = 30
@@ -22,9 +23,11 @@ def get_status(snapshot: Snapshot) -> reports.Status:
     found = problems(snapshot)
     controllers = sorted(list_controllers(snapshot), key=lambda one: (reports.HEALTHS.index(one.health), one.ready))
     # A problem of the whole operator makes every controller fail, and would only be repeated.
-    found = found or [f"{one.name}: {one.why}" for one in controllers if one.health == "error"]
+    webhooks = [one for one in list_webhooks(snapshot) if one.health != "ok"]
+    parts: list[reports.Controller | reports.Webhook] = [*controllers, *webhooks]
+    found = found or [f"{one.name}: {one.why}" for one in parts if one.health == "error"]
     return reports.Status(
-        health="error" if found else controllers[0].health,
+        health="error" if found else min((one.health for one in parts), key=reports.HEALTHS.index, default="ok"),
         problems=found,
         controllers=controllers,
         sources=[
@@ -39,6 +42,7 @@ def get_status(snapshot: Snapshot) -> reports.Status:
             for namespace in namespace_states.troubled(snapshot, snapshot.spec(controller.name))[:MAX_NAMESPACES]
         ],
         objects=_troubled_objects(snapshot, controllers),
+        webhooks=webhooks,
         processes=sorted(_processes(snapshot), key=lambda process: (process.role, process.id)),
         activity=_activity(snapshot),
         api_budget=api_budget(snapshot),
@@ -48,7 +52,7 @@ def get_status(snapshot: Snapshot) -> reports.Status:
 def problems(snapshot: Snapshot) -> list[str]:
     """What is wrong with the operator as a whole."""
     found = [snapshot.code_problem] if snapshot.code_problem else []
-    if not snapshot.specs and not found:
+    if not (snapshot.specs or snapshot.hooks or found):
         found.append("No controller is declared. Add an operators.py to an installed app, or set OPERATOR_MODULES.")
     if snapshot.outage:
         return [f"No Redis, so nothing runs. Switches and pauses are still stored. {snapshot.outage}", *found]

@@ -31,12 +31,16 @@ def as_refused(error: ApiError, what: str, sent: Manifest, live: Manifest | None
     return Refused(message, status=error.status, reason=error.reason, details=error.details)
 
 
+def is_from_webhook(error: ApiError) -> bool:
+    return str(error).startswith("admission webhook ")
+
+
 def says_immutable(error: ApiError) -> bool:
     return any(_IMMUTABLE.search(text) for _, text in _causes(error))
 
 
 def may_be_transition_rule(error: ApiError) -> bool:
-    """A CRD's rule can have any message. A policy's or a webhook's refusal names no field."""
+    """A CRD's rule can have any message. A policy's refusal names no field."""
     causes = error.details.get("causes") or ()
     return bool(causes) and all(
         one.get("field") and one.get("reason") in ("FieldValueInvalid", "FieldValueForbidden") for one in causes

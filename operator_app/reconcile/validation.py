@@ -1,10 +1,13 @@
 """`ctx.spec`, validated by the Kind's pydantic model."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from operator_app.core import any_json
 from operator_app.core.errors import Terminal
 from operator_app.core.kind import Kind
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 def validated_spec(kind: Kind, spec: Any) -> Any:
@@ -16,10 +19,12 @@ def validated_spec(kind: Kind, spec: Any) -> Any:
         # As JSON, so that a strict model still takes a date or an enum from text.
         return kind.spec.model_validate_json(any_json.dumps(spec))
     except ValidationError as error:
-        problems = (
-            "spec"
-            + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
-            + f": {problem['msg']}"
-            for problem in error.errors()
-        )
-        raise Terminal("; ".join(problems)) from None
+        raise Terminal("; ".join(f"{path}: {problem}" for path, problem in problems_of(error))) from None
+
+
+def problems_of(error: "ValidationError", part: str = "spec") -> list[tuple[str, str]]:
+    """Each as a path and a message. Neither holds the value."""
+    return [
+        (part + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in one["loc"]), one["msg"])
+        for one in error.errors()
+    ]

@@ -240,6 +240,13 @@ API_BUDGET = Key("api_budget", "string", "`permit`, `push_back`", _EPOCH, "The `
 WARNED = Key("warned", "set", "a run", _EPOCH, "Warnings that some worker has logged.")
 COUNTERS = Key("counters", "hash", "any script", _EPOCH, "The metrics' counts: see `counters.py`.")
 ACTIVITY = Key("activity:{minute}", "hash", "`finish`", "61 min", "How many runs `succeeded` and `failed`.")
+
+# Webhooks. They are outside the epoch, because a webhook server works with no informer.
+WEBHOOK_REPLICAS = Key("webhook_replicas", "hash", "`webhook_beat`", "5 s, renewed",
+    "What each webhook server says of itself.", "format")
+WEBHOOK_COUNTERS = Key("webhook_counters", "hash", "`webhook_beat`", "a week unused", "Their counts.", "format")
+WEBHOOK_FAILURES = Key("webhook_failures:{webhook}", "list", "`webhook_beat`", "a week unused",
+    "A webhook's last 10 failures.", "format")
 # fmt: on
 
 KEYS = {key.name: key for key in list(globals().values()) if isinstance(key, Key)}

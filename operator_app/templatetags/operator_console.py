@@ -67,13 +67,20 @@ def target_url(context: template.Context, entry: reports.AuditEntry) -> str:
 
 
 def audit_target_url(entry: reports.AuditEntry | AuditEntry, site: str) -> str:
-    """The page of the controller, namespace, source or object that an audit entry is about."""
+    """The page of the controller, namespace, source, webhook or object that an audit entry is about."""
+    if "webhook" in entry.action:
+        return _url(site, "webhook", entry.target)
     if "namespace" in entry.action:
         return f"{_url(site, 'namespaces', entry.controller)}?{urlencode({'search': entry.target})}"
     is_retry_of_all = entry.action == "reconcile" and "/" not in entry.target
     parts = [] if is_retry_of_all or entry.action in _ABOUT_A_CONTROLLER else entry.target.split("/")
     page = ("controller", "source", "object")[len(parts)]
     return _url(site, page, entry.controller, *parts)
+
+
+@register.filter
+def milliseconds(seconds: float | None) -> str:
+    return "" if seconds is None else f"{seconds * 1000:,.{1 if seconds < 0.01 else 0}f} ms"
 
 
 @register.simple_tag(takes_context=True)

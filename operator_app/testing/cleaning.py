@@ -1,18 +1,22 @@
 """Removes what a test, and the operator on its behalf, has put into the cluster."""
 
+import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from operator_app.codegen.webhooks import CONFIGURATIONS
 from operator_app.core.errors import ApiError, Conflict, NotFound
 from operator_app.core.values import Manifest
 from operator_app.kube.client import Client
 from operator_app.kube.resource import Resource
+from operator_app.reconcile.refusals import is_from_webhook
 from operator_app.store.overview import read_overview
 from operator_app.testing.catalog import served_kinds
 from operator_app.testing.processes import RunningOperator
 from operator_app.testing.settling import watched_objects
 
 MANAGER = "test"
+UNGUARDED_WITHIN = 20.0
 
 
 class Address(NamedTuple):
@@ -37,14 +41,25 @@ def declared_objects(operator: RunningOperator, *, primaries_only: bool = False)
     return found
 
 
-def delete(kube: Client, address: Address) -> None:
-    with suppress(NotFound, Conflict):  # A namespace that is already terminating answers with a conflict.
-        kube.delete(*address)
+def delete(operator: RunningOperator, address: Address) -> None:
+    """Even if the operator's own admission refuses. That is then taken out, so the next test gets a new operator."""
+    kube, started = operator.kube, time.monotonic()
+    while True:
+        try:
+            with suppress(NotFound, Conflict):  # A namespace that is already terminating answers with a conflict.
+                kube.delete(*address)
+            return
+        except ApiError as error:
+            if not (operator.webhooks and is_from_webhook(error)) or operator.is_overdue(started, UNGUARDED_WITHIN):
+                raise
+        operator.has_lost_its_guards = True
+        kube.merge_patch(CONFIGURATIONS["validate"], None, operator.webhooks, {"webhooks": None}, manager=MANAGER)
 
 
-def purge(kube: Client, address: Address) -> None:
+def purge(operator: RunningOperator, address: Address) -> None:
     """Delete it whatever its finalizers. A CRD keeps its own, which removes its objects."""
-    delete(kube, address)
+    kube = operator.kube
+    delete(operator, address)
     if address.resource.kind == "CustomResourceDefinition" or not kube.get(*address):
         return
     with suppress(NotFound):

@@ -203,7 +203,7 @@ class Cluster:
         is_sound = True
         operator.debugger_left_at = min(operator.debugger_left_at, time.monotonic())  # Quitting it tells nobody.
         for address in cleaning.declared_objects(operator, primaries_only=True) - self._found:
-            cleaning.delete(kube, address)
+            cleaning.delete(operator, address)
         try:
             self._wait_until_idle(CLEANUP_TIMEOUT)
         except NotSettled:
@@ -212,7 +212,7 @@ class Cluster:
         for address in sorted(
             leftovers, key=lambda one: one.resource.kind in ("Namespace", "CustomResourceDefinition")
         ):
-            cleaning.purge(kube, address)
+            cleaning.purge(operator, address)
         self.until(lambda: not any(kube.get(*address) for address in leftovers))
         empty_database()
         operator.debugger_left_at = 0
@@ -223,4 +223,4 @@ class Cluster:
             crds = {name: self.get("CustomResourceDefinition", name) or {} for name in operator.crds}
             stamps = {name: [crd["metadata"]["uid"], crd["metadata"]["generation"]] for name, crd in crds.items()}
             is_unchanged = stamps == operator.crds and decisions.in_force(operator.store).version == self._decided
-            operator.reusable = is_sound and is_unchanged
+            operator.reusable = is_sound and is_unchanged and not operator.has_lost_its_guards

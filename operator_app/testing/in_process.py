@@ -1,4 +1,4 @@
-"""`in_process=True`: the informer and the worker as threads of the test's process, for as long as one test lasts.
+"""`in_process=True`: the operator's processes as threads of the test's own, for as long as one test lasts.
 
 They are the same as in a deployment, except that a thread takes the place of each Celery message.
 """
@@ -24,7 +24,7 @@ from operator_app.informer.process import Informer
 from operator_app.logs import TextFormatter
 from operator_app.manager import Manager
 from operator_app.project import base_settings
-from operator_app.testing.importing import import_controllers
+from operator_app.testing.importing import import_declarations
 from operator_app.testing.processes import RunningOperator
 from operator_app.worker.dispatcher import Dispatcher, Load
 from operator_app.worker.runner import Runner
@@ -51,9 +51,11 @@ def running_in_process(operator: RunningOperator) -> Iterator[None]:
         for receiver in (operator.journal.keep_error, operator.journal.add):
             run_ended.connect(receiver)
             stack.callback(run_ended.disconnect, receiver)
-        threads = _Threads(_Manager(operator))
+        threads = _Threads(manager := _Manager(operator))
         stack.callback(threads.stop)
         threads.start()
+        if operator.webhooks:
+            stack.enter_context(_serving_webhooks(manager))
         started = time.monotonic()
         while not operator.has_joined():
             if operator.is_overdue(started, START_TIMEOUT):
@@ -65,7 +67,7 @@ def running_in_process(operator: RunningOperator) -> Iterator[None]:
 class _Manager(Manager):
     def __init__(self, operator: RunningOperator) -> None:
         super().__init__(replace(load_settings(), kubeconfig=str(operator.kubeconfig), revision="in-process"))
-        self.controllers = import_controllers(operator)
+        self.controllers, self.admissions = import_declarations(operator)
         self._operator = operator
 
     def may_time_out(self) -> bool:
@@ -114,6 +116,21 @@ class _Threads:
     def _load(self) -> Load:
         busy = sum(thread.is_alive() for thread in self._drains)
         return Load(SLOTS, busy, busy)
+
+
+@contextmanager
+def _serving_webhooks(manager: Manager) -> Iterator[None]:
+    from operator_app.operations.webhooks import current_modes
+    from operator_app.webhooks.process import WebhookProcess
+
+    process = WebhookProcess(manager, current_modes)
+    thread = threading.Thread(target=process.run, name="webhooks", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        process.stop()
+        thread.join(STOP_TIMEOUT)
 
 
 @contextmanager

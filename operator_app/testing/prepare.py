@@ -18,6 +18,7 @@ from operator_app.checks import check_operator
 from operator_app.codegen.crds import crds_for
 from operator_app.codegen.rbac import RBAC
 from operator_app.codegen.verification import install_generated
+from operator_app.codegen.webhooks import installation_name
 from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.core.values import Manifest
 from operator_app.kube.manifests import install, load_manifests
@@ -31,7 +32,7 @@ def prepare(rbac: list[str] | None, files: list[Path]) -> dict[str, object]:
     for problem in check_operator():
         raise ConfigurationError(problem.msg)
     manager = project_manager()
-    if not manager.controllers:
+    if not (manager.controllers or manager.hooks):
         raise ConfigurationError("No controller is declared; name its module or file in @pytest.mark.operator(...).")
     namespaces = [
         {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": one}} for one in manager.settings.namespaces
@@ -47,6 +48,8 @@ def prepare(rbac: list[str] | None, files: list[Path]) -> dict[str, object]:
         },
         "modules": manager.operator_modules,
         "controllers": [*manager.controllers],
+        "admissions": [*manager.admissions],
+        "webhooks": installation_name(manager.settings) if manager.hooks else None,
         "token": None if rbac is None else _token_for_printed_role(manager, rbac),
     }
 
@@ -56,7 +59,10 @@ def _definitions(manager: Manager, files: list[Path]) -> list[Manifest]:
     modules = (getattr(sys.modules[name], "__file__", None) for name in manager.operator_modules)
     beside = [path for module in modules if module and (path := Path(module).with_name("crd.yaml")).is_file()]
     written = [manifest for path in (*beside, *files) for manifest in load_manifests(path)]
-    by_kind = {_identity(manifest): manifest for manifest in (*crds_for(manager.controllers.values()), *written)}
+    generated = crds_for(
+        manager.controllers.values(), admissions=manager.admissions.values(), settings=manager.settings
+    )
+    by_kind = {_identity(manifest): manifest for manifest in (*generated, *written)}
     return [*by_kind.values()]
 
 

@@ -1,4 +1,4 @@
-"""An operator under test: one informer and one worker, with a database and Redis keys of their own."""
+"""An operator under test: its processes, with a database and Redis keys of their own."""
 
 import os
 import secrets
@@ -9,14 +9,16 @@ from pathlib import Path
 
 import orjson
 
-from operator_app.conf import Settings, split_list
-from operator_app.core.errors import ConfigurationError
+from operator_app.codegen.webhooks import CONFIGURATIONS
+from operator_app.conf import Settings, local_webhook_settings, split_list
+from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.kube.client import Client
-from operator_app.sandbox import Process, Sandbox
+from operator_app.sandbox import Process, Sandbox, free_port
 from operator_app.store import garbage
 from operator_app.store.connection import Store
 from operator_app.store.errors import StoreError
 from operator_app.store.overview import read_overview
+from operator_app.store.webhooks import read_webhooks
 from operator_app.testing import isolation
 from operator_app.testing.journal import Journal
 from operator_app.testing.recipe import Recipe
@@ -35,13 +37,15 @@ class RunningOperator:
         self.journal = Journal(directory)
         self.kube = Client(str(sandbox.kubeconfig))
         self.crds: dict[str, list[object]] = {}  # The uid and generation of each that was installed for it.
-        self.reusable = False
+        self.reusable = self.has_lost_its_guards = False
         self.recipe = recipe
         self.directory = directory
         self.kubeconfig = directory / "kubeconfig"  # The operator's own.
         self.log_file = directory / "operator.log"
         self.modules: list[str] = []
         self.controllers: list[str] = []
+        self.admissions: list[str] = []
+        self.webhooks: str | None = None  # The name of its configurations, if it has webhooks.
         self.debugger_left_at = 0.0  # Infinite while someone sits in it.
         self._processes: list[Process] = []
         prefix = f"test-{secrets.token_hex(4)}"
@@ -56,6 +60,7 @@ class RunningOperator:
             "PYTHONUNBUFFERED": "1",
             "PYTHONWARNINGS": os.environ.get("PYTHONWARNINGS", "ignore:::celery.platforms"),  # About root, in CI.
             **recipe.environment,
+            **{f"OPERATOR_{key}": value for key, value in local_webhook_settings(free_port()).items()},
             "OPERATOR_PREFIX": prefix,
             "OPERATOR_STATE_DIR": str(directory),
             "DJANGO_SETTINGS_MODULE": "operator_app.testing.settings",
@@ -72,9 +77,10 @@ class RunningOperator:
         token = self._prepare() or self.sandbox.operator_token
         self.sandbox.write_kubeconfig(self.kubeconfig, token=token)
         if not self.recipe.in_process:
+            commands = _COMMANDS | ({"webhooks": "django runwebhooks"} if self.webhooks else {})
             self._processes = [
                 self._python(name, command, KUBECONFIG=str(self.kubeconfig)).start()
-                for name, command in _COMMANDS.items()
+                for name, command in commands.items()
             ]
         if self.crds and self.sandbox.controller_manager.running:
             # The garbage collector would not hear of the new kinds for up to 30 s.
@@ -88,6 +94,10 @@ class RunningOperator:
     def stop(self) -> None:
         for process in self._processes:
             process.kill()
+        # Or they would refuse the next operator's requests.
+        for resource in CONFIGURATIONS.values() if self.webhooks else ():
+            with suppress(ApiError, ConfigurationError):
+                self.kube.delete(resource, None, str(self.webhooks))
         self.kube.close()
         with suppress(StoreError):
             garbage.delete_everything(self.store)
@@ -114,6 +124,7 @@ class RunningOperator:
                 raise ConfigurationError(f"The operator under test cannot start. {process.output().strip()}")
         prepared = orjson.loads(result.read_bytes())
         self.crds, self.modules, self.controllers = prepared["crds"], prepared["modules"], prepared["controllers"]
+        self.admissions, self.webhooks = prepared["admissions"], prepared["webhooks"]
         return prepared["token"]
 
     def _python(self, name: str, command: str, *arguments: str | Path, **variables: str) -> Process:
@@ -123,6 +134,8 @@ class RunningOperator:
     def has_joined(self) -> bool:
         try:
             overview = read_overview(self.store)
+            if self.webhooks and not any(one.is_ready for one in read_webhooks(self.store, []).replicas):
+                return False
         except StoreError:
             return False
-        return len(overview.processes) == len(_COMMANDS) and bool(overview.controllers)
+        return len(overview.processes) == len(_COMMANDS) and (bool(overview.controllers) or not self.controllers)

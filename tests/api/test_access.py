@@ -32,6 +32,8 @@ READS = [
     "controllers/<controller>/held-prunes/",
     "controllers/<controller>/rollout/",
     "controllers/<controller>/namespaces/",
+    "webhooks/",
+    "webhooks/<webhook>/",
     NAMESPACE,
     SOURCE,
     f"{SOURCE}cache/",
@@ -42,6 +44,7 @@ ROUTES = [
     *(("GET", route, None, READERS) for route in READS),
     ("PATCH", "controllers/<controller>/", {"rate_limit": None}, CHANGERS),
     ("PATCH", SOURCE, {"enabled": True}, CHANGERS),
+    ("PATCH", "webhooks/<webhook>/", {"mode": "enforce"}, CHANGERS),
     ("PATCH", NAMESPACE, {"enabled": None}, CHANGERS),
     ("POST", f"{NAMESPACE}forget/", None, CHANGERS),
     ("POST", "controllers/<controller>/retry/", None, CHANGERS),
@@ -58,7 +61,13 @@ def names(web):
     """What stands for each part of a route. The Widget is named like the inbound source."""
     web.rig.widget("flags")
     web.reaches("widgets", "flags", "ready")
-    return {"controller": "widgets", "source": "prices", "namespace": web.rig.namespace, "name": "flags"}
+    return {
+        "controller": "widgets",
+        "source": "prices",
+        "namespace": web.rig.namespace,
+        "name": "flags",
+        "webhook": "none",
+    }
 
 
 @pytest.fixture(autouse=True)
@@ -100,6 +109,7 @@ def test_each_route_serves_only_those_with_its_permission(web, rig, names, metho
     assert execute(rig, decided) == before
     # No rollout is under way, and no namespace is leaving.
     accepted = (409,) if route.endswith(("promote/", "abort/", "forget/")) else (200, 202)
+    accepted = (404,) if "<webhook>" in route else accepted  # It has none.
     for user in allowed:
         assert web.request(method, path, body, user=user).status_code in accepted, user
 

@@ -6,6 +6,7 @@ import pytest
 from pydantic import BaseModel
 
 from operator_app import (
+    Admission,
     ApiError,
     Context,
     Controller,
@@ -17,6 +18,7 @@ from operator_app import (
     PollingEach,
     Rule,
     Scale,
+    Version,
     Waiting,
 )
 from operator_app.core import controller as controllers
@@ -106,6 +108,16 @@ WRONG = {
     "@Rule goes on a model class": lambda: Rule("true", "message")(generator),
     "release_finalizers must be a list": lambda: Controller("sites", Site, release_finalizers="example.com/old"),
     "is not a predecessor's": lambda: Controller("sites", Site, release_finalizers=["operator-app.io/sites"]),
+    "operations must be a list of some of": lambda: Admission("sites", Site, operations=["create"]),
+    "is declared already": lambda: [Admission(name, Site) for name in ("my-sites", "My.sites")],
+    "29 s at most": lambda: Admission("sites", Site, timeout=30),
+    "cannot select with < or >": lambda: Admission("sites", Site, namespaces="size>1"),
+    "must take (obj, request)": lambda: Admission("sites", Site).validate(lambda obj: None),
+    "a DELETE has no object to change": lambda: Admission("sites", Site, operations=["DELETE"]).mutate(max),
+    "with no group": lambda: Version("example.com/v2", Other, dict, dict),
+    "leave the Kind's own out": lambda: Kind(
+        "example.com/v1", "Site", spec=Other, versions=[Version("v1", Other, dict, dict)]
+    ),
     "with no parentheses": lambda: Controller("sites", Site).reconcile(),
     "cannot name a source": lambda: Inbound("a/b"),
     "fetch must be a function": lambda: Polling("rows", {}, 5),

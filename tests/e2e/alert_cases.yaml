@@ -39,7 +39,9 @@ tests:
       - {series: 'operator_rollout_state{namespace="ops", service="pages-web", state="halted"}', values: 1x800}
       - {series: 'operator_crashes_total{namespace="ops", service="pages-web", controller="c"}', values: 0+1x800}
       - {series: 'operator_fights_total{namespace="ops", service="pages-web", controller="c"}', values: 0+1x800}
+      - {series: 'operator_webhook_up{namespace="ops", service="pages-web", webhook="/validate/a"}', values: 0x800}
+      - {series: 'controller_runtime_webhook_panics_total{namespace="ops", service="pages-web"}', values: 0+1x800}
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}) == 1)
         eval_time: 13h
-        exp_samples: [{labels: "{}", value: 13}]
+        exp_samples: [{labels: "{}", value: 15}]

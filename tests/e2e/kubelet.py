@@ -59,7 +59,7 @@ class Pod(Process):
             self.wait_until(lambda probe=probe: self.passes(probe), probe, 120)
 
     def _expanded(self, text, variables):
-        for port in self.container.get("ports", ()):
+        for port in self.container.get("ports", ())[:1]:  # A test chooses any further port through the chart.
             text = re.sub(rf":{port['containerPort']}$", f":{self.port}", text)
         assert "0.0.0.0" not in text and "[::]" not in text, "A test listens only on loopback."
         return re.sub(r"\$\((\w+)\)", lambda found: variables[found[1]], text)
@@ -92,6 +92,7 @@ class Kubelet:
         kubeconfig = self.directory / f"{name}.kubeconfig"
         if token:
             self.sandbox.write_kubeconfig(kubeconfig, token=token)
+            self.kubectl("config", "set-context", "--current", f"--kubeconfig={kubeconfig}")  # Sets the namespace.
         return {"argv": command, "env": self.variables | variables | {"KUBECONFIG": str(kubeconfig)}, "cwd": self.root}
 
     def start(self, workload, **options):

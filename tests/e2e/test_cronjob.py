@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from examples.cronjob.operators import CronJob
-from operator_app import ApiError
+from examples.cronjob.schema import CronJob
+from operator_app import ApiError, Kind
 from operator_app.kube.manifests import load_manifests
+from operator_app.testing import check_round_trip
 
 pytestmark = pytest.mark.operator("examples.cronjob.operators", rbac="--read-only CronJob")
 
@@ -72,9 +73,27 @@ def test_no_job_starts_while_suspended_or_too_late(cluster, spec):
     assert jobs(cluster) == []
 
 
-def test_a_bad_schedule_is_refused_or_stalls(cluster):
-    with pytest.raises(ApiError, match="a schedule has five fields"):
-        daily(cluster, schedule="hourly")
-    cluster.apply(SAMPLE | {"spec": SAMPLE["spec"] | {"schedule": "61 * * * *"}})
-    cluster.settle(allow_errors=True)
-    assert cluster.condition(CronJob, "report")["message"] == "spec.schedule: Bad minute"
+@pytest.mark.parametrize(
+    ("schedule", "refusal"),
+    [("99 banana", "a schedule has five fields"), ("61 * * * *", "spec.schedule: this is not a cron expression")],
+)
+def test_a_bad_schedule_is_not_stored(cluster, schedule, refusal):
+    with pytest.raises(ApiError, match=refusal):
+        daily(cluster, schedule=schedule)
+
+
+def test_v2_is_defaulted_guarded_and_reconciled_as_v1(cluster):
+    template = {"spec": {"template": {"spec": {"containers": [{"name": "a", "image": "a"}]}}}}
+    v2 = SAMPLE | {"apiVersion": "cron.example.com/v2"}
+    for hour in ("3", "4"):
+        cluster.apply(v2 | {"spec": {"schedule": {"minute": "0", "hour": hour}, "jobTemplate": template}})
+        assert cluster.get(CronJob, "report")["spec"]["schedule"] == f"0 {hour} * * *"
+    with pytest.raises(ApiError, match="Bad hour"):
+        cluster.apply(v2 | {"spec": {"schedule": {"hour": "25"}, "jobTemplate": template}})
+    cluster.advance(DAY)
+    assert cluster.list("Job")[0]["spec"]["template"]["spec"]["restartPolicy"] == "OnFailure"
+    assert cluster.get(Kind(v2["apiVersion"], "CronJob"), "report")["status"]["active"] == jobs(cluster)
+
+
+def test_its_conversions_lose_nothing():
+    check_round_trip(CronJob, examples=30)

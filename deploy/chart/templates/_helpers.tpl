@@ -18,6 +18,11 @@
 {{ list (include "operator.image" .) (include "operator.secret" .) .Values.operator .Values.env | toJson | sha256sum | trunc 12 }}
 {{- end }}
 
+{{/* Two namespaces may have Helm releases with the same name, and the webhook configurations are cluster-wide. */}}
+{{- define "operator.webhookName" -}}
+{{ include "operator.name" . }}-webhooks.{{ .Release.Namespace }}
+{{- end }}
+
 {{/* The remaining helpers take a list: the root context, and a component's name. */}}
 {{- define "operator.selector" -}}
 app.kubernetes.io/name: {{ (first .).Chart.Name }}
@@ -42,7 +47,11 @@ securityContext: {{- toYaml $.Values.podSecurityContext | nindent 2 }}
 {{ $field }}: {{- toYaml . | nindent 2 }}
 {{- end }}
 {{- end }}
-volumes: {{- prepend $.Values.volumes (dict "name" "tmp" "emptyDir" dict) | toYaml | nindent 2 }}
+{{- $volumes := prepend $.Values.volumes (dict "name" "tmp" "emptyDir" dict) }}
+{{- with and (eq (last .) "webhooks") ($.Values.webhooks).certificateSecretName }}
+{{- $volumes = append $volumes (dict "name" "webhook-certificate" "secret" (dict "secretName" .)) }}
+{{- end }}
+volumes: {{- toYaml $volumes | nindent 2 }}
 {{- end }}
 
 {{- define "operator.container" -}}
@@ -58,7 +67,12 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 resources: {{- toYaml (get $.Values $component).resources | nindent 2 }}
-volumeMounts: {{- prepend $.Values.volumeMounts (dict "name" "tmp" "mountPath" "/tmp") | toYaml | nindent 2 }}
+{{- $mounts := prepend $.Values.volumeMounts (dict "name" "tmp" "mountPath" "/tmp") }}
+{{- $certificate := and (eq $component "webhooks") ($.Values.webhooks).certificateSecretName }}
+{{- if $certificate }}
+{{- $mounts = append $mounts (dict "name" "webhook-certificate" "mountPath" "/certificate" "readOnly" true) }}
+{{- end }}
+volumeMounts: {{- toYaml $mounts | nindent 2 }}
 envFrom:
   - secretRef: {name: {{ include "operator.secret" $ | quote }}}
 env:
@@ -82,6 +96,12 @@ env:
   # Not POD_IP, which `env` may already define for these pods.
   - {name: PROBE_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
   - {name: OPERATOR_PROBE_ADDRESS, value: "[$(PROBE_IP)]:8000"}
+  {{- end }}
+  {{- if eq $component "webhooks" }}
+  - {name: OPERATOR_WEBHOOK_ADDRESS, value: "[$(PROBE_IP)]:{{ $.Values.webhooks.port }}"}
+  - {name: OPERATOR_WEBHOOK_SERVICE, value: "{{ $.Release.Namespace }}/{{ include "operator.name" $ }}-webhooks"}
+  - {name: OPERATOR_WEBHOOK_NAME, value: {{ include "operator.webhookName" $ | quote }}}
+  - {name: OPERATOR_WEBHOOK_CERT_DIR, value: {{ empty $certificate | ternary "" "/certificate" | quote }}}
   {{- end }}
   {{- range $.Values.env }}
   - {{ toJson . }}

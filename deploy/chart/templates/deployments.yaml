@@ -4,6 +4,7 @@
   "worker" (list "celery" "-A" "config" "--quiet" "worker" "--without-mingle" "--without-gossip" (print "--pool=" .Values.worker.pool) (print "--concurrency=" .Values.worker.concurrency))
   "web" (list "gunicorn" "config.wsgi" "--bind=[$(POD_IP)]:8000" "--bind=127.0.0.1:8000" "--threads=8" "--no-control-socket")
 }}
+{{- if (.Values.webhooks).enabled }}{{ $_ := set $commands "webhooks" (list "python" "manage.py" "runwebhooks") }}{{ end }}
 {{- range $component, $command := $commands }}
 {{- $own := get $.Values $component }}
 {{- $this := list $ $component }}
@@ -31,7 +32,7 @@ spec:
       {{- end }}
     spec:
       {{- include "operator.podSpec" $this | nindent 6 }}
-      serviceAccountName: {{ include "operator.name" $ }}-{{ eq $component "web" | ternary "web" "operator" }}
+      serviceAccountName: {{ include "operator.name" $ }}-{{ has $component (list "web" "webhooks") | ternary $component "operator" }}
       automountServiceAccountToken: {{ ne $component "web" }}
       terminationGracePeriodSeconds: {{ $own.gracePeriodSeconds }}
       topologySpreadConstraints:
@@ -45,6 +46,13 @@ spec:
           command: {{ $own.command | default $command | toJson }}
           ports:
             - {name: http, containerPort: 8000}
+            {{- if eq $component "webhooks" }}
+            - {name: https, containerPort: {{ $own.port }}}
+          # The API server goes on calling a pod for a moment after that has been told to stop.
+          lifecycle:
+            preStop:
+              exec: {command: [python, -c, "import time; time.sleep(5)"]}
+            {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2

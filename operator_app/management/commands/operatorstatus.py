@@ -45,6 +45,7 @@ def _lines(status: reports.Status) -> Iterator[str]:
         ("CONTROLLER", "OBJECT", "STATE", "WHY"),
         [(one.controller, f"{one.namespace}/{one.name}", one.state, one.why) for one in status.objects],
     )
+    yield from table(("WEBHOOK", "HEALTH", "WHY"), [(one.name, one.health, one.why) for one in status.webhooks])
     yield from table(
         ("PROCESS", "ROLE", "REVISION", "BUSY"),
         [(one.id, one.role, one.revision, f"{one.busy}/{one.slots}" if one.slots else "") for one in status.processes],

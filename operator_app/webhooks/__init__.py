@@ -1,0 +1,1 @@
+"""The webhook server: admission and conversion, its certificates, and its registration."""
