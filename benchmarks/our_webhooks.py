@@ -1,7 +1,7 @@
 from pydantic import BaseModel
 
 from benchmarks import work
-from operator_app import Admission, Kind, Manifest, Version
+from operator_app import Admission, Deny, Kind, Manifest, Version
 
 
 class Spec(BaseModel):
@@ -19,3 +19,8 @@ guard = Admission("jobs", Kind(work.API_VERSION, work.KIND, selector="guard=ours
 @guard.validate
 def check(job: Manifest, request: object) -> None:
     pass
+
+
+@Admission("strict", Kind("v1", "ConfigMap")).validate
+def refuse(config_map: Manifest, request: object) -> None:
+    raise Deny("no")

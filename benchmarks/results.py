@@ -51,6 +51,7 @@ ROWS = [
     Row("Requests that a limited server refuses, once settled", "%", "refused", target=5),
     Row("Runs that fail meanwhile", "", "failed when refused", target=0),
     Row("What a validator adds to a create", "ms", "validator ours", "kopf", "validator kopf", 1),
+    Row("A webhook's new mode is in force, slowest of 20", "s", "mode", target=1),
     Row("A create with no webhook", "ms", "create unguarded"),
     Row("List 1,000 objects through conversion", "s", "list converted", "the stored version", "list stored"),
     Row("One of two informers is cut off: until a change is served", "s", "cut off", target=15),

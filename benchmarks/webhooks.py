@@ -1,16 +1,19 @@
-"""What a validator that does nothing adds to a create, and a list through conversion."""
+"""What a validator that does nothing adds to a create, a list through conversion, and a change of mode."""
 
 import itertools
 import os
+import sqlite3
 import statistics
 import time
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
 from benchmarks import work
-from benchmarks.arena import JOBS, ROOT, Arena, arena
+from benchmarks.arena import CONFIG_MAPS, JOBS, ROOT, Arena, arena
 from benchmarks.contenders import Ours
 from benchmarks.measures import Samples, wait_until
+from operator_app import ApiError
 from operator_app.codegen.webhooks import CONFIGURATIONS
 from operator_app.kube.manifests import install, load_manifests
 from operator_app.kube.resource import Resource
@@ -26,6 +29,7 @@ def webhooks(samples: Samples) -> None:
         _start_servers(place)
         _creating(samples, place)
         _listing(samples, place)
+        _switching(samples, place)
 
 
 def _start_servers(place: Arena) -> None:
@@ -80,3 +84,23 @@ def _listing(samples: Samples, place: Arena) -> None:
             place.kube.list_all(resource, work.NAMESPACE)
             took.append(time.perf_counter() - started)
         samples[f"list {name}"].append(statistics.median(took))
+
+
+def _switching(samples: Samples, place: Arena) -> None:
+    def is_refused() -> bool:
+        try:
+            place.kube.create(CONFIG_MAPS, work.NAMESPACE, {"metadata": {"name": "a"}}, manager="bench", dry_run=True)
+        except ApiError:
+            return True
+        return False
+
+    took = []
+    statement = "INSERT OR REPLACE INTO operator_app_webhookmode VALUES (1, '', 'bench', datetime(), 'strict', ?)"
+    for mode in ("off", "enforce", "warn", "enforce") * 5:
+        with closing(sqlite3.connect(place.sandbox.directory / "db.sqlite3")) as database, database:
+            database.execute(statement, [mode])
+        started = time.perf_counter()
+        while is_refused() != (mode == "enforce"):
+            time.sleep(0.005)
+        took.append(time.perf_counter() - started)
+    samples["mode"].append(max(took))

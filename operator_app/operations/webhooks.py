@@ -100,4 +100,4 @@ def _standing(
         return "warning", f"It has just failed on {failures[0].request}: {failures[0].message}"
     if expires and expires - now < EXPIRY_WARNING:
         return "warning", f"Its certificate expires in {wording.duration((expires - now).total_seconds())}."
-    return "ok", "It is in force."
+    return "ok", "It is registered, and has a server."

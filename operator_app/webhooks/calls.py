@@ -5,7 +5,9 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
+from queue import SimpleQueue
 
 from django.db import connections
 
@@ -20,20 +22,36 @@ class TimedOut(Exception):
         self.stack = stack
 
 
+class _Thread(threading.Thread):
+    """It is kept for the next call. Unlike an executor's, one that hangs does not keep the process from ending."""
+
+    def __init__(self) -> None:
+        super().__init__(name="hook", daemon=True)
+        self.jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self.start()
+
+    def run(self) -> None:
+        while job := self.jobs.get():
+            job()
+
+
 class Calls:
     """Those of one hook. Use it on the server's event loop."""
 
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(MAX_THREADS)
-        self._started: dict[threading.Thread, float] = {}
+        self._idle: list[_Thread] = []
+        self._busy: dict[_Thread, float] = {}  # Since when.
 
     async def run(self, review: Review, *, may_time_out: bool) -> BaseException | None:
         """Returns what it has raised, or `TimedOut`."""
-        loop = asyncio.get_running_loop()
+        loop, thread = asyncio.get_running_loop(), None
         ended: asyncio.Future[BaseException | None] = loop.create_future()
 
         def end(error: BaseException | None) -> None:
-            del self._started[thread]
+            assert thread
+            del self._busy[thread]
+            self._idle.append(thread)
             self._slots.release()
             if not ended.done():
                 ended.set_result(error)
@@ -44,35 +62,40 @@ class Calls:
                 review.run()
             except BaseException as raised:
                 error = raised
+            with suppress(Exception):
+                connections.close_all()
             with suppress(RuntimeError):  # The server has stopped.
                 loop.call_soon_threadsafe(end, error)
-            connections.close_all()
 
-        thread = threading.Thread(target=work, name="hook", daemon=True)
         try:
             async with asyncio.timeout(review.timeout if may_time_out else None):
                 await self._slots.acquire()
-                self._started[thread] = time.monotonic()
-                thread.start()
+                thread = self._idle.pop() if self._idle else _Thread()
+                self._busy[thread] = time.monotonic()
+                thread.jobs.put(work)
                 return await ended
         except TimeoutError:
             return _timed_out(review, thread)
 
     def stuck_for(self) -> float:
         """For how long every thread has been taken by the same call. Any thread may ask."""
-        started = [*self._started.copy().values()]
-        return time.monotonic() - max(started) if len(started) == MAX_THREADS else 0
+        since = [*self._busy.copy().values()]
+        return time.monotonic() - max(since) if len(since) == MAX_THREADS else 0
+
+    def close(self) -> None:
+        for thread in (*self._idle, *self._busy):
+            thread.jobs.put(None)
 
 
-def _timed_out(review: Review, thread: threading.Thread) -> TimedOut:
+def _timed_out(review: Review, thread: threading.Thread | None) -> TimedOut:
     message = f"It did not end within its timeout of {review.timeout:g} s."
-    if thread.ident is None:
+    if thread is None:
         return TimedOut(f"{message} It never began, because {MAX_THREADS} earlier calls are still under way.", "")
     if call := review.async_call:
         frames = [*call.frames()]
         call.cancel()
     else:
-        frame = sys._current_frames().get(thread.ident)
+        frame = sys._current_frames().get(thread.ident or 0)
         frames = traceback.extract_stack(frame) if frame else []
         frames = frames[next((index + 1 for index, one in enumerate(frames) if one.name == "_call"), 0) :]
     return TimedOut(message, "It was at:\n" + "".join(traceback.format_list(frames)))

@@ -17,6 +17,7 @@ from operator_app.core import any_json
 from operator_app.core.errors import ConfigurationError, Deny
 from operator_app.core.hooks import Hook, Mode
 from operator_app.manager import Manager
+from operator_app.reconcile.results import authors_frames
 from operator_app.store.counters import Counters
 from operator_app.store.webhooks import Failure
 from operator_app.webhooks.admitting import AdmissionReview
@@ -70,6 +71,8 @@ class Server:
             yield
         finally:
             await runner.cleanup()
+            for calls in self.calls.values():
+                calls.close()
 
     def _use_current_certificate(self, connection: Any, *_: object) -> None:
         if serving := self._certificates.serving:
@@ -112,10 +115,15 @@ class Server:
             raise web.HTTPBadRequest(text=str(error)) from None
 
     def _note_failure(self, review: Review, error: BaseException) -> None:
-        stack = error.stack if isinstance(error, TimedOut) else "".join(traceback.format_exception(error))
+        stack = error.stack if isinstance(error, TimedOut) else _from_the_function(error)
         redact, hook = review.redact, review.hook
         message = redact(f"{type(error).__name__}: {error}", 1000)
         failure = Failure(time.time(), redact(review.title, 500), message, redact(stack, 4000))
         self.counters.add("errors", hook.path)
         self.failures.append((hook.name, failure))
         logger.error("%s failed on %s: %s\n%s", hook.path, failure.request, message, failure.traceback.rstrip())
+
+
+def _from_the_function(error: BaseException) -> str:
+    frames = authors_frames(error) or error.__traceback__
+    return "".join(traceback.format_exception(type(error), error, frames))

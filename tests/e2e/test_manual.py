@@ -139,7 +139,9 @@ def test_the_testing_page_has_the_whole_fixture():
         assert_documented(text, f"cluster.{name}", getattr(Cluster, name))
 
 
-@pytest.mark.parametrize("name", ["reconcilers", "types", "external-sources", "testing", "migrating", "releasing"])
+@pytest.mark.parametrize(
+    "name", ["reconcilers", "types", "webhooks", "external-sources", "testing", "migrating", "releasing"]
+)
 def test_snippets_parse_and_use_only_what_ctx_has(name):
     for block in blocks(f"docs/{name}.md", "python"):
         compile(block, name, "exec")
