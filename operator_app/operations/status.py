@@ -56,9 +56,10 @@ def problems(snapshot: Snapshot) -> list[str]:
         found.append("No controller is declared. Add an operators.py to an installed app, or set OPERATOR_MODULES.")
     if snapshot.outage:
         return [f"No Redis, so nothing runs. Switches and pauses are still stored. {snapshot.outage}", *found]
-    if not snapshot.overview.processes_of("informer"):
+    needs_runs = snapshot.specs or not snapshot.hooks  # An operator may be only webhooks.
+    if needs_runs and not snapshot.overview.processes_of("informer"):
         found.append("No informer is running, so changes go unseen and nothing runs. Start `manage.py runinformers`.")
-    if not snapshot.overview.processes_of("worker"):
+    if needs_runs and not snapshot.overview.processes_of("worker"):
         found.append("No worker is running, so nothing is reconciled. Start a Celery worker.")
     if other := snapshot.overview.waiting_for_format:
         found.append(f"Nothing is reconciled here yet: {wording.other_format(other)}")

@@ -96,6 +96,8 @@ class Replacements:
             return "Adopt it with that field as it is; only then can recreate=True replace it"
         if not recreate:
             return "Undo that change, or pass recreate=True to ctx.apply to replace it"
+        if recreate != "orphan" and _takes_its_claims_along(obj):
+            return 'Deleting it would delete its volumes too; pass recreate="orphan" to keep them'
         if self._ties.own_mark(obj) is None:
             return "It was kept, or another primary's: apply it once with that field as it is, and recreate= then works"
         return ""
@@ -124,6 +126,13 @@ class Replacements:
             message = describe([hold], "replacement")
             self._events.add("PruneHeld", message, warning=True, about=hold.token)
             raise Postponed(message[0].lower() + message[1:-1])
+
+
+def _takes_its_claims_along(obj: Manifest) -> bool:
+    is_stateful_set = (obj["apiVersion"], obj["kind"]) == ("apps/v1", "StatefulSet")
+    return (
+        is_stateful_set and obj["spec"].get("persistentVolumeClaimRetentionPolicy", {}).get("whenDeleted") == "Delete"
+    )
 
 
 def _switched_off(source: SourceView, name: str) -> Postponed:

@@ -35,6 +35,7 @@ class AdmissionReview(Review):
         self.timeout = hook.admission.timeout
         self._admission = hook.admission
         self._mode = mode
+        self.is_off = mode == "off"
         self._patch: list[Manifest] = []
         self._request = AdmissionRequest(asked, hook.admission, reader, self.redact)
         for obj in filter(None, (self._obj, old)):
@@ -43,7 +44,7 @@ class AdmissionReview(Review):
     def run(self) -> None:
         # Kubernetes has applied the label selector. It has no field selector for webhooks.
         is_selected = any(map(self.hook.kind.fields.matches, filter(None, (self._obj, self._request.old))))
-        if self._mode == "off" or not is_selected:
+        if not is_selected:
             return
         if self.hook.role == "mutate":
             self._mutate()
@@ -81,7 +82,9 @@ class AdmissionReview(Review):
             raise
         except Exception as error:
             # The server checks the schema only after the mutators, so a wrong type is often what has tripped one.
-            raise self._denial_by_model(tripped=error) or error from None
+            if denial := self._denial_by_model(tripped=error):
+                raise denial from None
+            raise
         finally:
             self._learn_secrets(obj)
         self._patch = [*json_patch(self._obj, copy_of(obj, "The mutated object"))]

@@ -30,8 +30,11 @@ class MountedCertificates:
             files = [(self._directory / name).read_bytes() for name in ("tls.crt", "tls.key")]
             files.append(authority.read_bytes() if authority.exists() else b"")
             if files != self._files:
+                authorities = certificates_in(files[2])
+                if files[2].strip() and not authorities:
+                    raise ConfigurationError(f"{authority} holds no certificate in PEM; correct it, or remove it.")
                 self._newest = serving_from(b"\n".join(files[:2]))
-                self._files, self._authorities = files, certificates_in(files[2])
+                self._files, self._authorities = files, authorities
         except (OSError, ValueError) as error:
             raise ConfigurationError(
                 f"tls.crt and tls.key in {self._directory} are not a certificate and its key ({error}); "

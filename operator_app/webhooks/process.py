@@ -14,17 +14,17 @@ from django.db import connections
 
 from operator_app.codegen.webhooks import host_of, installation_name
 from operator_app.common.probes import serve_probes
-from operator_app.core.errors import ApiError, ConfigurationError, NotFound
+from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.core.hooks import Mode
 from operator_app.kube.kubeconfig import own_namespace
 from operator_app.manager import Manager
 from operator_app.store import webhooks
 from operator_app.store.errors import StoreError
-from operator_app.webhooks.authority import SECRET, SharedAuthority
+from operator_app.webhooks.authority import SharedAuthority
 from operator_app.webhooks.mounted import MountedCertificates
 from operator_app.webhooks.reader import WebhookReader
 from operator_app.webhooks.registration import Findings, Registration
-from operator_app.webhooks.replicas import LEASE, Replicas
+from operator_app.webhooks.replicas import Replicas
 from operator_app.webhooks.server import Server
 from operator_app.webhooks.tls import Certificates
 
@@ -43,7 +43,6 @@ class WebhookProcess:
         self._manager = manager
         self._read_modes = read_modes
         self._id = secrets.token_hex(6)
-        self._place = (namespace, name)
         self._certificates: Certificates = (
             MountedCertificates(Path(settings.webhook_cert_dir))
             if settings.webhook_cert_dir
@@ -83,15 +82,6 @@ class WebhookProcess:
 
     def stop(self) -> None:
         self._stopping.set()
-
-    def withdraw(self) -> None:
-        self._registration.withdraw()
-
-    def uninstall(self) -> None:
-        self.withdraw()
-        for resource in (LEASE, SECRET):
-            with suppress(NotFound):
-                self._manager.client.delete(resource, *self._place)
 
     def readiness(self) -> str:
         """Once it has registered, it stays ready whatever else is down: a request needs only its certificate."""

@@ -3,7 +3,7 @@
 import base64
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from cryptography import x509
@@ -20,7 +20,7 @@ from operator_app.codegen.webhooks import (
 )
 from operator_app.common.certificates import as_pem
 from operator_app.core.digests import digest
-from operator_app.core.errors import ApiError, ConfigurationError, Conflict, NotFound
+from operator_app.core.errors import ApiError, ConfigurationError, Conflict
 from operator_app.core.hooks import Hook, Mode
 from operator_app.core.names import SERVED_BY_ANNOTATION, WEBHOOK_MANAGER
 from operator_app.core.values import Manifest
@@ -147,14 +147,6 @@ class Registration:
             }
             self._client.apply(CRD, None, name, applied, manager=WEBHOOK_MANAGER)
             logger.info("Wrote the conversion of %s.", name)
-
-    def withdraw(self) -> None:
-        """Delete the configurations. A CRD keeps its conversion, without which the API server would drop fields."""
-        for resource in CONFIGURATIONS.values():
-            live = self._client.get(resource, None, self._name)
-            if live and self._mark.items() <= live["metadata"].get("annotations", {}).items():
-                with suppress(NotFound):
-                    self._client.delete(resource, None, self._name, uid=live["metadata"]["uid"])
 
     def _served(self, found: Findings, hook: Hook) -> Resource | None:
         """A typed kind is guarded from the moment that its CRD is applied, since its plural is known."""

@@ -25,6 +25,7 @@ class Review:
         self.asked: Manifest = asked
         self.title = ""  # Which request it is, for people.
         self.timeout = 0.0
+        self.is_off = False  # It is answered without being run.
         self.redact = Redactor()
         self.async_call: AsyncCall | None = None
 

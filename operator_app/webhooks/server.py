@@ -83,7 +83,9 @@ class Server:
         self.in_flight[hook.path] += 1
         try:
             review = await self._read(hook, request)
-            error = await self.calls[hook.path].run(review, may_time_out=self._manager.may_time_out())
+            error = None
+            if not review.is_off:  # It may be off because all of its threads hang.
+                error = await self.calls[hook.path].run(review, may_time_out=self._manager.may_time_out())
             if isinstance(error, Deny) and hook.admission:
                 self.counters.add("denials", hook.path)
             elif error:

@@ -29,9 +29,9 @@ def job(name, value, policy="Never"):
 def deployment(name, value):
     return manifest(Deployment, name, spec={"selector": {"matchLabels": {"app": value}}, "template": pods(value)})
 
-def statefulset(name, value):
+def statefulset(name, value, **more):
     spec = {"serviceName": value, "selector": {"matchLabels": {"app": name}}, "template": pods(name)}
-    return manifest(StatefulSet, name, spec=spec)
+    return manifest(StatefulSet, name, spec=spec | more)
 
 def service(name, value):
     address = {"clusterIP": "None"} if value == "b" else {}
@@ -161,6 +161,15 @@ def test_orphan_keeps_the_dependents(primary, recreate, survives):
 )
 def test_recreate_is_refused(primary, call, message):
     assert message in primary.run(f"ctx.apply({call})", "stalled")["message"]
+
+
+def test_a_statefulset_that_would_take_its_volumes_along_is_replaced_only_with_orphan(primary):
+    code = "ctx.apply(statefulset(ctx.name, {!r}, persistentVolumeClaimRetentionPolicy={}), recreate={!r})"
+    policy = {"whenDeleted": "Delete"}
+    primary.run(code.format("a", policy, True))
+    assert 'recreate="orphan"' in primary.run(code.format("b", policy, True), "stalled")["message"]
+    assert deletes(primary) == []
+    primary.run(code.format("b", policy, "orphan"))
 
 
 def test_a_child_that_was_kept_is_not_replaced(primary):

@@ -5,12 +5,15 @@ import json
 import secrets
 import socket
 import ssl
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import pytest
 
 from operator_app import ApiError, Kind
 from operator_app.core.names import CHILDREN_PREFIX
+from operator_app.reconcile.refusals import is_from_webhook
+from operator_app.webhooks.calls import MAX_THREADS
 from tests.support import webhooks
 from tests.support.driver import catch_up_with, of
 from tests.support.journal import ConfigMap, Secret, Widget, config_map
@@ -180,6 +183,13 @@ def test_a_mutator_that_fails_halfway_changes_nothing(rig):
     assert "spec" not in rig.create(guarded(labels=["lenient"], mutate="obj['spec'] = {'half': 1}; 1 / 0"))
 
 
+def test_a_denial_can_be_told_from_the_api_servers_own_refusal(rig):
+    rig.create(obj := guarded(validate="if request.old: raise Deny('it is immutable', field='spec')"))
+    with pytest.raises(ApiError) as error:
+        rig.patch(Widget, obj["metadata"]["name"], {"spec": {"a": 1}})
+    assert is_from_webhook(error.value)
+
+
 def test_an_async_hook_can_read_and_is_cancelled_when_it_overruns(rig):
     assert "it found None" in str(refusal(rig, guarded(labels=["async"], spec={"sleep": 0})))
     assert "(TimedOut)" in str(refusal(rig, guarded(labels=["async"], spec={"sleep": 600})))
@@ -295,6 +305,16 @@ def test_a_person_sets_the_mode_with_who_and_why(rig, web):
     assert [one["action"] for one in entries] == ["webhook_enforce", "webhook_off", "webhook_warn"]
     assert web.request("PATCH", "webhooks/widgets/", {"mode": "on"}).status_code == 400
     assert web.request("PATCH", "webhooks/widget/", {"mode": "off"}).status_code == 404
+
+
+def test_a_hook_whose_threads_all_hang_holds_up_no_other_and_can_be_switched_off(rig, web):
+    with ThreadPoolExecutor(MAX_THREADS) as pool:
+        [*pool.map(lambda _: warnings(rig, guarded(labels=["lenient"], validate=HANG)), range(MAX_THREADS))]
+    until(lambda: warnings(rig, guarded(labels=["lenient"], validate=HANG)) and "It never began" in rig.logs())
+    assert refusal(rig, guarded(validate="raise Deny('no')")).status == 422
+    web.call("PATCH", "webhooks/lenient/", {"mode": "off"})
+    until(lambda: web.get("webhooks/lenient/")["in_force"], "the mode")
+    assert warnings(rig, guarded(labels=["lenient"], validate=HANG)) == []
 
 
 def test_rest_and_the_metrics_count_requests_denials_and_errors(rig, web):

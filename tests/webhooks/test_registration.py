@@ -91,6 +91,8 @@ def test_mounted_files_are_reloaded_and_a_broken_pair_is_not(rig, balancer):
         until(lambda: shown_by(replica.port).subject.rfc4514_string() == "CN=new", "the new certificate")
         (mounted / "tls.key").write_bytes((rig.directory / "old/tls.key").read_bytes())
         replica.wait_until(lambda: "are not a certificate and its key" in replica.output(), "the complaint")
+        (mounted / "ca.crt").write_text("not PEM")
+        replica.wait_until(lambda: "holds no certificate" in replica.output(), "the complaint")
     assert rig.get(Secret, f"{rig.namespace}-webhooks", "default") is None
 
 
@@ -148,6 +150,10 @@ def test_it_takes_no_configuration_of_another_installation(rig, balancer):
     (rig.directory / "other").write_text(json.dumps(config))
     other = serve(rig, wait=False, OPERATOR_WEBHOOK_ADDRESS=str(free_port()), KUBECONFIG=str(rig.directory / "other"))
     other.wait_until(lambda: "set OPERATOR_WEBHOOK_NAME" in other.output(), "the refusal")
+    assert (
+        "belongs to default/"
+        in rig.manage("runwebhooks", "--uninstall", KUBECONFIG=str(rig.directory / "other")).stderr
+    )
     assert registered(rig) == wanted
 
 

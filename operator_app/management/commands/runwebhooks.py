@@ -8,6 +8,7 @@ from operator_app.apps import project_manager
 from operator_app.core.errors import ApiError, ConfigurationError
 from operator_app.operations.webhooks import current_modes
 from operator_app.webhooks.process import WebhookProcess
+from operator_app.webhooks.removal import remove
 
 
 class Command(BaseCommand):
@@ -24,14 +25,13 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, temporary: bool, uninstall: bool, **options: Any) -> None:
         try:
-            process = WebhookProcess(project_manager(), current_modes)
-            if uninstall:
-                process.uninstall()
-                return
-            for number in (signal.SIGTERM, signal.SIGINT):
-                signal.signal(number, lambda *_: process.stop())
-            process.run()
-            if temporary:
-                process.withdraw()
+            manager = project_manager()
+            if not uninstall:
+                process = WebhookProcess(manager, current_modes)
+                for number in (signal.SIGTERM, signal.SIGINT):
+                    signal.signal(number, lambda *_: process.stop())
+                process.run()
+            for deleted in remove(manager, everything=uninstall) if temporary or uninstall else ():
+                self.stdout.write(f"Deleted the {deleted}.")
         except (ApiError, ConfigurationError) as error:
             raise CommandError(str(error)) from None
