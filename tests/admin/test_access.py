@@ -54,6 +54,7 @@ IDLE_FORMS = {
     "approve_all": {"target": "widgets", "up_to": "0"},
     "promote": {"target": "widgets", "revision": "next"},
     "abort": {"target": "widgets", "revision": "next"},
+    **{name: {"target": "none"} for name in ("enforce_webhook", "warn_webhook", "webhook_off")},
 }
 ANOTHER_SITE = """
 from config.settings import *

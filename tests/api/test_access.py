@@ -125,7 +125,7 @@ call_command("makemigrations", "operator_app", check_changes=True, dry_run=True,
 """
     result = rig.manage("shell", "-v0", "-c", script, DATABASE_URL=f"sqlite:///{tmp_path}/new.sqlite3")
 
-    assert (result.returncode, result.stdout) == (0, "[8, 1, 1]\n"), result.stderr
+    assert (result.returncode, result.stdout) == (0, "[9, 1, 1]\n"), result.stderr
 
 
 @pytest.mark.parametrize("probe", ["/healthz", "/readyz"])
@@ -229,8 +229,8 @@ def test_the_schema_keeps_the_names_and_argument_order_that_generated_clients_us
         "Status Controllers Controller Sources Source Cache CacheEntry Objects Object Pauses Audit Heldprunes Rollout"
     )
     changes = "patchController patchSource postRelist postReconcile postPause postResume postInbound"
-    changes += " postApprove postPromote postAbort postRetry patchNamespace postForget"
-    reads += " Namespaces Namespace"
+    changes += " postApprove postPromote postAbort postRetry patchNamespace postForget patchWebhook"
+    reads += " Namespaces Namespace Webhooks Webhook"
 
     assert set(operations) == {*(f"get{name}" for name in reads.split()), *changes.split()}
     assert [one["name"] for one in operations["getObject"]["parameters"]] == ["controller", "namespace", "name"]

@@ -109,9 +109,8 @@ def assert_documented(text, name, thing):
     """It is there, and if it is shown as a call, with its parameters in order."""
     assert re.search(rf"`(\w+\.)*{re.escape(name)}[`(]", text), f"{name} is missing."
     if (call := re.search(rf"`{re.escape(name)}\((.*?)\)`", text)) and name not in ("ctx.get", "ctx.list"):
-        shown = [
-            part.partition("=")[0].lstrip("*") for part in re.sub(r"\(.*?\)", "", call[1]).split(", ") if part != "*"
-        ]
+        parts = (part.lstrip("*") for part in re.sub(r"\(.*?\)", "", call[1]).split(", "))
+        shown = [part.partition("=")[0] for part in parts if part]
         assert shown == [one for one in inspect.signature(thing).parameters if one != "self"], name
 
 
