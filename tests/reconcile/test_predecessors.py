@@ -11,13 +11,13 @@ from kubernetes import client, config
 
 config.load_kube_config()
 
-@kopf.on.create("widgets")
+@kopf.on.create("widgets.test.example.com")
 def create(name, namespace, **_):
     child = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"old": "1"}}
     kopf.adopt(child)
     client.CoreV1Api().create_namespaced_config_map(namespace, child)
 
-@kopf.on.delete("widgets")
+@kopf.on.delete("widgets.test.example.com")
 def delete(**_):
     pass
 """
