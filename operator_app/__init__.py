@@ -7,6 +7,7 @@ from operator_app.core.controller import Controller, LeakyBucket
 from operator_app.core.errors import ApiError, Conflict, Deny, NotFound, NotOwned, Skip, Terminal, Waiting
 from operator_app.core.kind import Kind, OnDemand, Scale
 from operator_app.core.releases import Prune, Rollout
+from operator_app.core.rows import Rows
 from operator_app.core.rules import Immutable, Rule
 from operator_app.core.sources import Inbound, Polling, PollingEach
 from operator_app.core.values import Manifest
@@ -36,6 +37,7 @@ __all__ = [
     "PollingEach",
     "Prune",
     "Rollout",
+    "Rows",
     "Rule",
     "Scale",
     "Skip",

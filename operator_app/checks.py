@@ -1,5 +1,6 @@
 """Django system checks: the mistakes that can be found without a cluster or Redis."""
 
+from contextlib import suppress
 from typing import Any
 
 from django.apps import apps
@@ -8,7 +9,7 @@ from django.core.checks import CheckMessage, Error, Warning
 from operator_app.common import registry
 from operator_app.conf import load_settings
 from operator_app.core import admission
-from operator_app.core.controller import dependencies
+from operator_app.core.controller import declared, dependencies
 from operator_app.core.errors import ConfigurationError
 from operator_app.core.hooks import hooks_of
 from operator_app.core.kind import Kind
@@ -39,6 +40,20 @@ def check_operator(**_: Any) -> list[CheckMessage]:
                     f"Controller {name!r}: {kind.kind!r} is not a kind; write it as in YAML, with a capital."
                 )
     return [Error(problem, id="operator_app.E003") for problem in problems]
+
+
+def check_rows(**_: Any) -> list[CheckMessage]:
+    with suppress(ConfigurationError):  # `check_operator` reports it.
+        registry.load_controllers(registry.operator_modules(load_settings()))
+    return [
+        Warning(
+            f"Controller {name!r} is not declared when Django starts, so only its scans notice what other processes "
+            "save; import its module in the ready() of your AppConfig.",
+            id="operator_app.W002",
+        )
+        for name, controller in declared.items()
+        if controller.rows and not controller.rows.is_declared_at_start
+    ]
 
 
 def check_web_apps(**_: Any) -> list[CheckMessage]:

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 from django.conf import settings as django_settings
 
 from operator_app.core.errors import ConfigurationError
+from operator_app.core.values import NAMESPACE_NAME
 
-NAMESPACE_NAME = re.compile(r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?")
 _UNPREFIXED = ("KUBECONFIG", "REDIS_URL")
 
 

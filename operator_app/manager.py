@@ -108,4 +108,7 @@ class Manager:
 
 
 def writes_status(controller: Controller) -> bool:
+    """Whether it writes that of a Kubernetes object."""
+    if controller.rows:
+        return False
     return not is_builtin_group(controller.kind.group) if controller.status is None else controller.status

@@ -1,25 +1,11 @@
 """What people decided or pushed. Everything else is in the cluster, or can be rebuilt from it."""
 
 import uuid
-from typing import ClassVar, Self, TypeVar
 
-from django.db import models, router
+from django.db import models
 
-_M = TypeVar("_M", bound=models.Model)
-
-
-class WritableManager(models.Manager[_M]):
-    """Reads from the database that takes the writes. A replica that lags would lose a pause, or misreport one."""
-
-    def get_queryset(self) -> models.QuerySet[_M]:
-        return super().get_queryset().using(self._db or router.db_for_write(self.model))
-
-
-class Table(models.Model):
-    objects: ClassVar[WritableManager[Self]] = WritableManager()
-
-    class Meta:
-        abstract = True
+from operator_app.common.tables import Table
+from operator_app.rows.records import RowRecord as RowRecord  # Declared where informers and workers can import it.
 
 
 class Installation(Table):
@@ -168,8 +154,7 @@ class PrimaryRow(Table):
 
     controller = models.CharField(max_length=63)
     key = models.TextField()  # namespace/name
-    # A digest of those two. Rows are found by it, because some databases compare text without its case.
-    primary = models.CharField(max_length=64, db_index=True)
+    primary = models.CharField(max_length=64, db_index=True)  # The `primary_id` of those two.
 
     class Meta:
         abstract = True

@@ -4,8 +4,9 @@ from django.contrib import admin
 
 from operator_app import models
 from operator_app.admin import audit, sections
+from operator_app.admin.rows import RowsMixin
 
-__all__ = ["register"]
+__all__ = ["RowsMixin", "register"]
 
 
 def register(site: admin.AdminSite) -> None:

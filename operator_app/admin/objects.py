@@ -57,13 +57,15 @@ class ObjectPage(ConsolePage):
             "controller": spec.name,
             "primary": spec.sources[0],
             "object": found,
-            "children": _folded(
-                sorted(found.children, key=lambda one: _WORST_FIRST.index(one.readiness)) if found else []
-            ),
+            "children": worst_first(found.children if found else []),
             "reads": _folded(found.reads if found else []),
             "decisions": audit.latest(controller=spec.name, target=key),
             "audit_target": key,
         }
+
+
+def worst_first(children: Sequence[reports.Child]) -> dict[str, Sequence[reports.Reference]]:
+    return _folded(sorted(children, key=lambda one: _WORST_FIRST.index(one.readiness)))
 
 
 def _folded(references: Sequence[reports.Reference]) -> dict[str, Sequence[reports.Reference]]:

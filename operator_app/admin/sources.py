@@ -54,7 +54,7 @@ class EntryPage(ConsolePage):
             "title": entry.key,
             "source": sources.get_source(snapshot, **self.kwargs),
             "is_secret": (ref.api_version, ref.kind) == ("v1", "Secret"),
-            "text": _as_yaml(entry.value) if ref.type == "kind" else _as_json(entry.value),
+            "text": _as_yaml(entry.value) if ref.has_objects else _as_json(entry.value),
         }
 
 

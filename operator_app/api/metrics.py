@@ -167,7 +167,7 @@ class OperatorCollector(Collector):
             (name, ref.name, counts.get("relists", ref.id))
             for name, spec in specs.items()
             for ref in spec.sources
-            if ref.type == "kind"
+            if ref.has_objects
         )
         yield counter("operator_source_relists_total", "Complete lists.", ["controller", "source"], relists)
         prunes = (

@@ -1,8 +1,10 @@
 """Finds the project's controllers."""
 
+import re
 import traceback
 from collections.abc import Iterable
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from django.apps import apps
@@ -21,6 +23,23 @@ def operator_modules(settings: Settings) -> list[str]:
         f"{app.name}.operators" for app in apps.get_app_configs() if module_has_submodule(app.module, "operators")
     ]
     return list(dict.fromkeys([*in_apps, *settings.modules]))
+
+
+def modules_with_rows(settings: Settings) -> list[str]:
+    """Every process has to import these at its start, to hear of saves. The others load only where they are needed."""
+    return [module for module in operator_modules(settings) if _mentions_rows(module)]
+
+
+def _mentions_rows(module: str) -> bool:
+    """In its own file, or in another of its package."""
+    try:
+        spec = find_spec(module)
+        if not (spec and spec.origin):
+            return False
+        files = Path(spec.origin).parent.glob("*.py") if spec.parent else [Path(spec.origin)]
+        return any(re.search(rb"\bRows\(", file.read_bytes()) for file in files)
+    except Exception:  # Importing it reports the cause.
+        return False
 
 
 def load_controllers(modules: Iterable[str]) -> dict[str, Controller]:

@@ -11,11 +11,13 @@ from operator_app.core import names
 from operator_app.core.errors import ConfigurationError, declaring
 from operator_app.core.kind import Kind, OnDemand
 from operator_app.core.releases import Prune, Rollout
+from operator_app.core.rows import ROW, Rows
 from operator_app.core.selectors import Selector, SelectorLike, parse_selector
+from operator_app.core.signals import rows_declared
 from operator_app.core.sources import External
-from operator_app.core.values import Manifest, check_function, check_name, seconds
+from operator_app.core.values import check_function, check_name, seconds
 
-Handler: TypeAlias = Callable[[Manifest, Any], Awaitable[None] | None]
+Handler: TypeAlias = Callable[[Any, Any], Awaitable[None] | None]
 _H = TypeVar("_H", bound=Handler)
 _MISSING: Any = object()
 
@@ -42,7 +44,7 @@ class Dependency:
     """A source as one controller uses it."""
 
     name: str
-    target: Kind | External
+    target: Kind | External | Rows
     primary: bool = False
     owned: bool = False
     used: bool = False
@@ -50,7 +52,7 @@ class Dependency:
 
 
 class Controller:
-    """Runs `reconcile` for each object of `kind` whenever it, a child, or something it read changes.
+    """Runs `reconcile` for each object or row of `kind` whenever it, a child, or something it read changes.
 
     `owns` lists the kinds it creates, reads and prunes; `uses`, the kinds and external sources it reads or
     patches. `status` says whether it writes the primary's status: by default, for custom resources only.
@@ -62,7 +64,7 @@ class Controller:
     def __init__(
         self,
         name: str,
-        kind: Kind,
+        kind: Kind | Rows,
         *,
         owns: Iterable[Kind | OnDemand] = (),
         uses: Iterable[Kind | OnDemand | External] = (),
@@ -80,9 +82,9 @@ class Controller:
             check_name(name, "a controller")
             if name in declared:
                 raise ValueError("this name is declared twice; give each controller its own.")
-            if not isinstance(kind, Kind):
-                raise ValueError(f"its kind must be a Kind(api_version, kind), not {kind!r}.")
-            if kind.only:
+            if not isinstance(kind, Kind | Rows):
+                raise ValueError(f"its kind must be a Kind(api_version, kind) or Rows(Model), not {kind!r}.")
+            if isinstance(kind, Kind) and kind.only:
                 raise ValueError("its own kind cannot have only=, since a run needs its whole primary; remove that.")
             if not isinstance(rate_limit, LeakyBucket):
                 raise ValueError(f"rate_limit must be a LeakyBucket, not {rate_limit!r}.")
@@ -100,8 +102,11 @@ class Controller:
             self.timeout = seconds(timeout, "timeout")
             self._dependencies = _dependencies(kind, owns, uses)
             _check_external_names(self._dependencies)
+            if isinstance(kind, Rows):
+                _check_rows(kind, status, self.release_finalizers)
         self.name = name
-        self.kind = kind
+        self.kind = kind if isinstance(kind, Kind) else ROW
+        self.rows = kind if isinstance(kind, Rows) else None
         self.rate_limit = rate_limit
         self.status = status
         self.prune = prune
@@ -109,6 +114,8 @@ class Controller:
         self.plannable = plannable
         self._handlers: dict[str, Handler] = {}
         declared[name] = self
+        if self.rows:
+            rows_declared.send(Controller, controller=self)
 
     def reconcile(self, function: _H = _MISSING) -> _H:
         """Register `(obj, ctx) -> None`. When it returns, children that it no longer applies are pruned."""
@@ -130,7 +137,7 @@ class Controller:
         return function
 
     def __repr__(self) -> str:
-        return f"Controller({self.name!r}, {self.kind!r})"
+        return f"Controller({self.name!r}, {self.rows or self.kind!r})"
 
 
 def dependencies(controller: Controller) -> tuple[Dependency, ...]:
@@ -176,7 +183,7 @@ def _inherited_finalizers(written: Any, controller: str) -> tuple[str, ...]:
     return finalizers
 
 
-def _dependencies(primary: Kind, owns: Any, uses: Any) -> tuple[Dependency, ...]:
+def _dependencies(primary: Kind | Rows, owns: Any, uses: Any) -> tuple[Dependency, ...]:
     listed: dict[str, Dependency] = {}
     for role, entries in (("owns", owns), ("uses", uses)):
         if isinstance(entries, str) or not isinstance(entries, Iterable):
@@ -185,6 +192,10 @@ def _dependencies(primary: Kind, owns: Any, uses: Any) -> tuple[Dependency, ...]
             target = entry.kind if isinstance(entry, OnDemand) else entry
             if isinstance(target, External) and role == "owns":
                 raise ValueError(f"{target!r} cannot be owned; move it to uses.")
+            if isinstance(target, Rows):
+                raise ValueError(
+                    f"{target!r} can only be a controller's kind; read other rows through a Polling source."
+                )
             if not isinstance(target, Kind | External):
                 raise ValueError(f"{role} holds {entry!r}; wrap a type in Kind(api_version, kind).")
             if isinstance(target, Kind) and role == "owns":
@@ -204,6 +215,22 @@ def _dependencies(primary: Kind, owns: Any, uses: Any) -> tuple[Dependency, ...]
             # Another selector needs a watch, and so a switch, of its own.
             listed[primary.name] = replace(again, name=f"{primary.name}.secondary")
     return (first, *listed.values())
+
+
+def _check_rows(rows: Rows, status: bool | None, release_finalizers: tuple[str, ...]) -> None:
+    if status is not None:
+        raise ValueError("status= is for Kubernetes objects; name a JSON field in Rows(..., status=) instead.")
+    if release_finalizers:
+        raise ValueError("a row has no finalizers; remove release_finalizers.")
+    if rows.status in status_fields(rows):
+        raise ValueError(f"another controller writes {rows.name}.{rows.status}; give each a JSON field of its own.")
+
+
+def status_fields(rows: Rows) -> set[str]:
+    """The fields of that table to which controllers write a status."""
+    others = (one.rows for one in declared.values() if one.rows)
+    table = rows.model._meta.concrete_model
+    return {one.status for one in others if one.status and one.model._meta.concrete_model is table}
 
 
 def _check_ownable(kind: Kind) -> None:

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import orjson
 
-from operator_app.core.names import OWNER_ANNOTATION
+from operator_app.core.names import OWNER_ANNOTATION, ROW_UID_PREFIX
 from operator_app.core.values import Manifest
 
 Origin: TypeAlias = Literal["apply", "create"]
@@ -20,6 +20,11 @@ class Mark(NamedTuple):
     keep: bool
     # A digest of the state that was applied.
     desired: str
+
+    @property
+    def owner(self) -> str:
+        """What a primary's children are found by. A row's key can change, so there it is the uid."""
+        return self.uid if self.uid.startswith(ROW_UID_PREFIX) else self.primary
 
     def annotation(self) -> str:
         return orjson.dumps(self._asdict()).decode()

@@ -10,6 +10,7 @@ Manifest: TypeAlias = dict[str, Any]
 # What becomes of a deleted object's dependents.
 Propagation: TypeAlias = Literal["Background", "Foreground", "Orphan"]
 
+NAMESPACE_NAME = re.compile(r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?")
 _NAME = re.compile(r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 
 

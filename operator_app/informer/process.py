@@ -20,11 +20,13 @@ from operator_app.informer.contact import ContactCheck
 from operator_app.informer.crd_watch import CrdWatch
 from operator_app.informer.kind_source import KindSource
 from operator_app.informer.polled_source import PolledSource
+from operator_app.informer.row_source import RowSource
 from operator_app.informer.source import Source
 from operator_app.manager import Manager
 from operator_app.store import garbage
 from operator_app.store.errors import NoState, StoreError
 from operator_app.store.membership import DATABASE_TIMEOUT, LEASES, Assignment, Refused
+from operator_app.store.specs import row_source_id
 
 logger = logging.getLogger(__name__)
 
@@ -45,8 +47,9 @@ class Informer:
             ref.id: source
             for spec in manager.build.specs.values()
             for ref in spec.sources
-            if ref.type != "kind" and isinstance(source := manager.external_sources[ref.name], Polled)
+            if not ref.has_objects and isinstance(source := manager.external_sources[ref.name], Polled)
         }
+        self._rows = {row_source_id(name): one for name, one in manager.controllers.items() if one.rows}
         self._crds = CrdWatch(manager.client)
         self._contact = ContactCheck(manager.client)
         self._has_peer = False
@@ -94,7 +97,7 @@ class Informer:
             try:
                 problem = self._cluster.message or self._contact.problem or self._database.message
                 beat = self._member.beat_as_informer(
-                    self._polled, problem or calls.hung_fetches(), self._contact.contact
+                    [*self._polled, *self._rows], problem or calls.hung_fetches(), self._contact.contact
                 )
             except StoreError as error:
                 self._joined = False
@@ -121,6 +124,8 @@ class Informer:
                 self._sources[source].update(assignment)
             elif assignment.ref.type == "kind":
                 self._sources[source] = KindSource(self._manager, assignment, self._crds).start()
+            elif assignment.ref.type == "rows":
+                self._sources[source] = RowSource(self._manager, assignment, self._rows[source]).start()
             else:
                 self._sources[source] = PolledSource(self._manager, assignment, self._polled[source]).start()
 

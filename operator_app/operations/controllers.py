@@ -140,7 +140,9 @@ def _only_tenants_are_blocked(snapshot: Snapshot, live: ControllerOverview) -> b
     spec, watched = live.spec, live.namespaces.watched or frozenset()
     blocked = {name for name in watched if live.blockers(name)}
     named = () if spec.namespace_source else spec.namespaces
-    is_namespaced = bool(snapshot.overview.source(spec.sources[0]).stored.by_namespace)
+    is_namespaced = spec.sources[0].type == "rows" or bool(
+        snapshot.overview.source(spec.sources[0]).stored.by_namespace
+    )
     return is_namespaced and blocked != watched and blocked.isdisjoint(named)
 
 

@@ -75,7 +75,7 @@ def causes(spec: ControllerSpec, stored: Iterable[Cause]) -> list[reports.Cause]
     found = []
     for cause in stored:
         ref = spec.source_by_id(cause.source)
-        key = keys.shown(cause.key) if cause.key and ref and ref.type == "kind" else cause.key
+        key = keys.shown(cause.key) if cause.key and ref and ref.has_objects else cause.key
         found.append(reports.Cause(what=cause.what, source=ref.name if ref else None, key=key, writer=cause.writer))
     return found
 

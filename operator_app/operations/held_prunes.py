@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 from django.db.models import Max
 
+from operator_app.common.tables import primary_id
 from operator_app.models import AuditEntry, HeldPrune
 from operator_app.operations import keys, reports, wording
 from operator_app.operations.audit import Actor
@@ -12,8 +14,8 @@ from operator_app.operations.errors import DoesNotExist
 from operator_app.operations.held_totals import sum_up
 from operator_app.operations.inputs import HeldFilter
 from operator_app.operations.publishing import deciding
-from operator_app.operations.saved_prunes import primary_id
 from operator_app.operations.snapshot import Snapshot
+from operator_app.store.holds import HoldCause
 
 
 def list_held(snapshot: Snapshot, controller: str, query: HeldFilter) -> reports.Paged[reports.HeldPrune]:
@@ -85,7 +87,7 @@ def _report(row: HeldPrune) -> reports.HeldPrune:
         primary=keys.shown(row.key),
         kind=row.kind,
         **keys.named(row.child),
-        cause="limit" if row.cause == "limit" else "release",
+        cause=cast(HoldCause, row.cause),
         revision=row.revision,
         since=reports.from_milliseconds(row.since),
         until=reports.from_milliseconds(row.until) if row.until else None,

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from operator_app.conf import NAMESPACE_NAME
+from operator_app.core.values import NAMESPACE_NAME
 from operator_app.models import AuditEntry, NamespaceSwitch
 from operator_app.operations import namespace_states, reports, wording
 from operator_app.operations.audit import Actor

@@ -19,23 +19,28 @@ from operator_app.store.specs import ControllerSpec
 
 def list_objects(snapshot: Snapshot, controller: str, query: ObjectFilter) -> reports.Paged[reports.Object]:
     """By namespace and name."""
-    spec = snapshot.spec(controller)
+    page = list_keys(snapshot, controller, query)
+    found = explained(snapshot, snapshot.spec(controller), page.results)
+    # One may have moved on since it was listed.
+    return reports.Paged(results=[one for one in found if query.state in (None, one.state)], next=page.next)
+
+
+def list_keys(snapshot: Snapshot, controller: str, query: ObjectFilter) -> reports.Paged[str]:
+    """As they are stored."""
+    snapshot.spec(controller)
     snapshot.need_redis()
     if not (live := snapshot.live(controller)):
         return reports.Paged(results=[], next=None)
     window = _window(query, query.limit + 1)._replace(after=query.cursor)
     states, gated = _stored_states(live, query.state)
-    page = reports.paginate(
+    return reports.paginate(
         views.primary_keys(snapshot.store, controller, states, window, gated=gated), query.limit, str
     )
-    found = _explained(snapshot, spec, page.results)
-    # One may have moved on since it was listed.
-    return reports.Paged(results=[one for one in found if query.state in (None, one.state)], next=page.next)
 
 
 def list_fighting(snapshot: Snapshot, controller: str, limit: int) -> list[reports.Object]:
     fighting = snapshot.overview.fighting.get(controller, [])[:limit]
-    return _explained(snapshot, snapshot.spec(controller), fighting) if fighting else []
+    return explained(snapshot, snapshot.spec(controller), fighting) if fighting else []
 
 
 def count_matching(
@@ -144,7 +149,7 @@ def reconcile(snapshot: Snapshot, actor: Actor, controller: str, namespace: str,
     )
 
 
-def _explained(snapshot: Snapshot, spec: ControllerSpec, stored_keys: list[str]) -> list[reports.Object]:
+def explained(snapshot: Snapshot, spec: ControllerSpec, stored_keys: list[str]) -> list[reports.Object]:
     pauses = {row.key: row for row in Pause.objects.filter(controller=spec.name, key__in=stored_keys)}
     primaries = views.primaries(snapshot.store, spec, stored_keys)
     held = held_prunes.of_primaries(snapshot, spec.name, stored_keys)
@@ -185,6 +190,8 @@ def _unknown(snapshot: Snapshot, spec: ControllerSpec, key: str) -> DoesNotExist
         cause = namespace_states.why_unwatched(snapshot, spec, namespace)
     elif not get_source(snapshot, spec.name, primary.name).synced:
         cause = why_closed(snapshot, spec) or f"{primary.name} is not synced."
+    elif primary.type == "rows":
+        cause = f"No {primary.kind} in its queryset has that key and namespace."
     elif selectors := ",".join(filter(None, (primary.selector, primary.fields))):
         cause = f"Either there is no such {primary.kind}, or it does not match the selector {selectors}."
     else:

@@ -60,7 +60,7 @@ class Rate(Report):
 class SourceReport(Report):
     controller: str
     name: str
-    type: Literal["kind", "polling", "each", "inbound"]
+    type: Literal["kind", "rows", "polling", "each", "inbound"]
     role: SourceRole
     """`namespaces` for the Namespaces that the controller selects."""
     on_demand: bool
@@ -124,7 +124,8 @@ class HeldPrune(Report):
     kind: str
     namespace: str
     name: str
-    cause: Literal["release", "limit"]
+    cause: Literal["release", "limit", "key", "vanished", "emptied", "reused", "unrecorded"]
+    """All but the first two concern rows: a changed key, and the reasons for which a deletion is held."""
     revision: str
     """The one that first held it."""
     since: datetime

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, TypeAlias
 
+from operator_app.common.tables import primary_id
 from operator_app.operations import keys, wording
-from operator_app.operations.saved_prunes import primary_id
 from operator_app.store.overview import ControllerOverview, Overview
 from operator_app.store.rollouts import Findings, Progress, Surveyed, TrialReader, Worse
 

@@ -3,9 +3,9 @@
 Runs change them in Redis. `save` copies them to SQL, where people see and approve them, and `publish` copies them back.
 """
 
-import hashlib
 from collections import defaultdict
 
+from operator_app.common.tables import primary_id
 from operator_app.models import FirstRevision, HeldPrune, PrunePass
 from operator_app.operations.locking import locked
 from operator_app.store import saved_holds
@@ -17,10 +17,6 @@ from operator_app.store.saved_holds import PrimaryPrunes
 PAGE = 200
 # So that a caller is not kept for as long as runs go on making changes.
 MAX_PAGES = 20
-
-
-def primary_id(controller: str, key: str) -> str:
-    return hashlib.sha256(f"{controller}/{key}".encode()).hexdigest()
 
 
 def save(store: Store, database: str) -> None:

@@ -57,7 +57,7 @@ def describe_source(snapshot: Snapshot, spec: ControllerSpec, ref: SourceRef) ->
         watermarks={
             name or reports.NO_NAMESPACE: scope.watermark
             for name, scope in sorted(stored.by_scope.items())
-            if scope.watermark
+            if scope.watermark and ref.type == "kind"
         },
         holder=stored.holder if live.held else None,
         last_contact=reports.from_milliseconds(stored.contact_at) if stored.contact_at else None,
@@ -99,7 +99,7 @@ def set_writes(snapshot: Snapshot, actor: Actor, controller: str, source: str, *
     ref = snapshot.source_ref(controller, source)
     if not allowed:
         _refuse_namespace_source(controller, source)
-    if not allowed and ref.type != "kind":
+    if not allowed and not ref.has_objects:
         raise WrongState(f"{source} is not a kind, so runs never write it; switch it off to ignore its changes.")
     if not allowed and ref is snapshot.spec(controller).sources[0]:
         raise WrongState(
@@ -127,11 +127,11 @@ def relist(snapshot: Snapshot, actor: Actor, controller: str, source: str) -> st
     snapshot.need_redis()
     if snapshot.is_off(_spec_with(snapshot, controller, ref), ref):
         raise WrongState(f"{source} is switched off for {controller}; switch it on, which lists it.")
-    request = decisions.request_relist if ref.type == "kind" else decisions.request_refresh
+    request = decisions.request_relist if ref.has_objects else decisions.request_refresh
     if not (snapshot.live(controller) and request(snapshot.store, ref.id)):
         raise WrongState(f"No informer has taken up {source}; start one, which lists it.")
     actor.record(AuditEntry.Action.RELIST, controller, source)
-    report, verb = get_source(snapshot, controller, source), "listed" if ref.type == "kind" else "polled"
+    report, verb = get_source(snapshot, controller, source), "listed" if ref.has_objects else "polled"
     if not report.holder:
         return f"{source} is not {verb} now, because no informer holds it. That happens once one does."
     if report.state == "absent":
@@ -144,7 +144,7 @@ def relist(snapshot: Snapshot, actor: Actor, controller: str, source: str) -> st
 def list_cache(snapshot: Snapshot, controller: str, source: str, query: Search) -> reports.Paged[reports.CacheKey]:
     ref = snapshot.source_ref(controller, source)
     snapshot.need_redis()
-    stored, shown = (keys.stored, keys.shown) if ref.type == "kind" else (str, str)
+    stored, shown = (keys.stored, keys.shown) if ref.has_objects else (str, str)
     window = views.Window(query.limit + 1, after=query.cursor, search=stored(query.search))
     found = views.cached_keys(snapshot.store, ref, window) if snapshot.live(controller) else []
     page = reports.paginate(found, query.limit, str)
@@ -154,7 +154,7 @@ def list_cache(snapshot: Snapshot, controller: str, source: str, query: Search) 
 def get_cached(snapshot: Snapshot, controller: str, source: str, key: str) -> reports.CacheEntry:
     ref = snapshot.source_ref(controller, source)
     snapshot.need_redis()
-    stored = keys.stored(key) if ref.type == "kind" else key
+    stored = keys.stored(key) if ref.has_objects else key
     value = views.cached(snapshot.store, ref, stored) if snapshot.live(controller) else None
     if value is None:
         raise DoesNotExist(f"The cache of {source} holds nothing under {key!r}.")

@@ -29,13 +29,13 @@ class Version:
 
     json: bytes  # With its managedFields, and a Secret's values.
     labels: dict[str, str]
-    owner: tuple[str, str] | None  # The controller and primary in its mark.
+    owner: tuple[str, str] | None  # The controller and `owner` in its mark.
     _entries: dict[Paths, Entry] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, obj: Manifest) -> "Version":
         mark = read_mark(obj)
-        return cls(any_json.dumps(obj), obj["metadata"].get("labels") or {}, mark and (mark.controller, mark.primary))
+        return cls(any_json.dumps(obj), obj["metadata"].get("labels") or {}, mark and (mark.controller, mark.owner))
 
     def manifest(self) -> Manifest:
         return any_json.loads(self.json)
@@ -78,9 +78,9 @@ class Objects:
         fewest = min(groups, key=len)
         return [(key, one) for key, one in self._found(fewest) if selector.matches(one.labels)]
 
-    def children(self, controller: str, primary: str) -> list[tuple[str, Version]]:
-        found = self._found(self._index.get(("owner", controller, primary), ()))
-        return [(key, one) for key, one in found if one.owner == (controller, primary)]
+    def children(self, controller: str, owner: str) -> list[tuple[str, Version]]:
+        found = self._found(self._index.get(("owner", controller, owner), ()))
+        return [(key, one) for key, one in found if one.owner == (controller, owner)]
 
     def live_in(self, namespace: str) -> Iterator[Version]:
         return filter(None, map(self.live.get, self._index["namespace", namespace]))

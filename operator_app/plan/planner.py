@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import get_args
 
@@ -10,10 +10,12 @@ from django.db import InterfaceError, OperationalError, ProgrammingError
 
 from operator_app.core.controller import Controller, dependencies
 from operator_app.core.errors import ApiError
-from operator_app.core.marks import split_key
+from operator_app.core.marks import Mark, read_mark, split_key
+from operator_app.core.selectors import parse_selector
 from operator_app.core.sources import Inbound, Polling
 from operator_app.external.fetching import FetchFailed
 from operator_app.kube.dry_run import DryRunClient
+from operator_app.kube.resource import Resource
 from operator_app.plan.claims import Claims
 from operator_app.plan.dry_runs import DryRuns
 from operator_app.plan.externals import ExternalValues
@@ -24,14 +26,16 @@ from operator_app.plan.namespaces import PlannedNamespaces
 from operator_app.plan.reader import PlanReader
 from operator_app.plan.report import Action, Failure, Plan, Skipped
 from operator_app.plan.rollback import Rollback
+from operator_app.plan.rows import PlannedRows
 from operator_app.plan.runner import Runner, Runs
 from operator_app.plan.wakes import Primary
 from operator_app.plan.writer import PlanWriter, Shared
 from operator_app.reconcile.finalizer import is_held_up
 from operator_app.reconcile.results import Result
+from operator_app.reconcile.row_run import new_run
 from operator_app.reconcile.run import Run
 from operator_app.reconcile.state import RunState
-from operator_app.store.specs import ControllerSpec
+from operator_app.store.specs import ControllerSpec, SourceRef
 
 MAX_RUNS = 10
 Progress = Callable[[int, int], None]  # Takes the runs that have ended, and all that are known of.
@@ -56,6 +60,7 @@ class _Planned:
     namespaces: PlannedNamespaces
     claims: Claims
     unserved: list[str]  # The sources that would keep its gate closed.
+    rows: PlannedRows | None
 
 
 def make_plan(
@@ -79,6 +84,7 @@ class _Planner:
     def __init__(self, inventory: Inventory, decided: Decided, externals: ExternalValues) -> None:
         self._inventory = inventory
         self._decided = decided
+        self._paused = decided.paused
         self._externals = externals
         self._masks = Masks(inventory)
         self._shared = Shared(inventory, DryRuns(inventory), Ledger(self._masks))
@@ -98,6 +104,8 @@ class _Planner:
             return self._skip(name, "its primary source is switched off")
         if not self._decided.available and any(isinstance(target, Inbound) for target in targets.values()):
             return self._skip(name, "it reads inbound values, and SQL is not available")
+        if not self._decided.available and controller.rows:
+            return self._skip(name, "it reads rows, and SQL is not available")
         try:
             kinds = (source for source in spec.sources if source.type == "kind" and source.name not in off)
             served = {source: self._inventory.resource(source.api_version, source.kind) for source in kinds}
@@ -106,13 +114,20 @@ class _Planner:
         except ApiError as error:
             self._require_answers()
             return self._skip(name, f"one of its sources cannot be listed: {error}", unreadable=True)
-        if (resource := served[spec.sources[0]]) is None:
+        rows, resource = None, served.get(spec.sources[0])
+        if controller.rows:
+            try:
+                rows = PlannedRows(controller, [*self._marks(name, listed, namespaces)])
+            except Exception as error:  # The database's, or that of the author's queryset function.
+                return self._skip(name, f"its rows cannot be read: {error}", unreadable=True)
+            keys = sorted(rows.entries)
+        elif resource:
+            objects, scopes = self._inventory.of(resource), namespaces.current().scopes(namespaced=resource.namespaced)
+            keys = [key for scope in scopes for key, _ in objects.select(scope, controller.kind.selector)]
+        else:
             return self._skip(
                 name, f"the cluster does not serve {controller.kind.kind} in {controller.kind.api_version}"
             )
-        objects = self._inventory.of(resource)
-        scopes = namespaces.current().scopes(namespaced=resource.namespaced)
-        keys = [key for scope in scopes for key, _ in objects.select(scope, controller.kind.selector)]
         for namespace, refusal in namespaces.forbidden.items():
             self._notes.append(f"{name}: the namespace {namespace} is left out, since it cannot be read: {refusal}")
         try:
@@ -126,8 +141,11 @@ class _Planner:
             return self._skip(name, str(error), unreadable=True)
         unserved = [one.name for one in spec.sources if one.gated and one in served and not served[one]]
         held = {source for owner, source in self._decided.write_holds if owner == name} - {spec.sources[0].name}
-        self._planned[name] = _Planned(controller, spec, namespaces, Claims(spec, off, held), unserved)
-        self._shared.wakes.add_controller(name, resource, writes_status=spec.status)
+        self._planned[name] = _Planned(controller, spec, namespaces, Claims(spec, off, held), unserved, rows)
+        if rows:
+            self._add_rows(name, rows)
+        elif resource:
+            self._shared.wakes.add_controller(name, resource, writes_status=spec.status)
         self._shared.wakes.queue |= dict.fromkeys(Primary(name, key) for key in keys)
 
     def runs(self, progress: Progress) -> Runs:
@@ -158,17 +176,36 @@ class _Planner:
             + [f"{name}: {self._masks.around([key])(text)}" for (name, key), text in self._warnings],
         )
 
+    def _marks(
+        self, controller: str, sources: Mapping[SourceRef, Resource], namespaces: PlannedNamespaces
+    ) -> Iterator[Mark]:
+        for source, resource in sources.items():
+            for scope in namespaces.current().scopes(namespaced=resource.namespaced) if source.owned else ():
+                for _, child in self._inventory.of(resource).select(scope, parse_selector(source.selector)):
+                    is_child = child.owner and child.owner[0] == controller
+                    if is_child and (mark := read_mark(child.manifest())) and not mark.keep:
+                        yield mark
+
+    def _add_rows(self, controller: str, rows: PlannedRows) -> None:
+        for key, entry in rows.entries.items():
+            self._shared.wakes.add_row(Primary(controller, key), entry.head.uid)
+        for old, new in rows.moves:  # A pause follows its row.
+            if (controller, old) in self._paused:
+                self._paused = self._paused - {(controller, old)} | {(controller, new)}
+
     def _run_if_due(self, primary: Primary) -> Runs:
         """It goes by the same rules as a worker's claim."""
         self._failures.pop(primary, None)
         if (planned := self._planned.get(primary.controller)) is None:
             return
         spec, shared = planned.spec, self._shared
-        reader = PlanReader(self._inventory, self._externals, shared.wakes, planned.namespaces, spec, primary.key)
+        reader = PlanReader(
+            self._inventory, self._externals, shared.wakes, planned.namespaces, spec, primary.key, planned.rows
+        )
         entry = reader.primary()
         if entry is None or (entry.head.deleting and not is_held_up(entry, spec.name, spec.release_finalizers)):
             return
-        if entry.head.paused or primary in self._decided.paused:
+        if entry.head.paused or primary in self._paused:
             self._skipped[primary] = Skipped(*primary, "it is paused")
         elif planned.unserved and not entry.head.deleting:
             self._runs[primary] = 0
@@ -184,7 +221,7 @@ class _Planner:
                 absent_peers=self._absent_peers(spec, split_key(primary.key)[0]),
             )
             writer = PlanWriter(shared, primary, planned.controller.prune)
-            run = Run(RunState(planned.controller, spec, claim, reader, writer, threading.Event(), dry_run=True))
+            run = new_run(RunState(planned.controller, spec, claim, reader, writer, threading.Event(), dry_run=True))
             result = yield run
             self._require_answers()
             self._runs[primary] += 1
@@ -205,7 +242,11 @@ class _Planner:
         self._masks.learn(primary.key, state.redact)
         self._warnings |= dict.fromkeys((primary, text) for text in state.warnings.texts)
         resources = {source.ref.name: source.resource for source in state.view.sources if source.resource}
-        held = [(inventory.of(resources[hold.source]), hold.child) for hold in state.holds.current]
+        held = [
+            (inventory.of(resources[hold.source]), hold.child)
+            for hold in state.holds.current
+            if hold.source in resources
+        ]
         self._shared.ledger.note_held(primary, held)
         for source, key in state.replacements.would_be_held:
             self._shared.ledger.note_held_replacement(inventory.of(resources[source]), key)

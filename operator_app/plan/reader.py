@@ -5,6 +5,7 @@ from typing import Any
 from operator_app.core.field_selectors import FieldSelector, parse_fields
 from operator_app.core.kind import Kind
 from operator_app.core.marks import split_key
+from operator_app.core.rows import Row
 from operator_app.core.selectors import Selector, parse_selector
 from operator_app.core.sources import External, Polled
 from operator_app.core.values import Manifest
@@ -12,6 +13,7 @@ from operator_app.kube.resource import Resource
 from operator_app.plan.externals import ExternalValues
 from operator_app.plan.inventory import Inventory, Version
 from operator_app.plan.namespaces import NAMESPACE, PlannedNamespaces
+from operator_app.plan.rows import PlannedRows
 from operator_app.plan.wakes import Primary, Wakes
 from operator_app.store.claims import UnacknowledgedWrite
 from operator_app.store.entries import Entry
@@ -30,7 +32,9 @@ class PlanReader:
         namespaces: PlannedNamespaces,
         spec: ControllerSpec,
         key: str,
+        rows: PlannedRows | None,
     ) -> None:
+        self._rows = rows
         self._namespaces = namespaces
         self._inventory = inventory
         self._externals = externals
@@ -41,6 +45,8 @@ class PlanReader:
     def primary(self) -> Entry | None:
         """None unless the controller's primary source has it."""
         source, key = self._spec.sources[0], self._primary.key
+        if self._rows:
+            return self._rows.entries.get(key) if self._namespaces.current().has(split_key(key)[0]) else None
         resource = self.served(source)
         found = self._inventory.of(resource).known(key) if resource else None
         return found.entry() if found and self._covers(source, key, found) else None
@@ -72,7 +78,10 @@ class PlanReader:
     def children(self, source: SourceRef) -> list[Entry]:
         if (resource := self.served(source)) is None:
             return []
-        marked = self._inventory.of(resource).children(*self._primary)
+        controller, key = self._primary
+        marked = self._inventory.of(resource).children(
+            controller, self._rows.entries[key].head.uid if self._rows else key
+        )
         return [found.entry() for key, found in marked if self._covers(source, key, found)]
 
     def values(self, source: SourceRef, external: External, key: str | None) -> dict[str, str]:
@@ -93,6 +102,10 @@ class PlanReader:
     ) -> list[Manifest]:
         found = self._inventory.of(resource).select(namespace, selector)
         return [obj for _, version in found if fields.matches(obj := version.manifest())]
+
+    def fetch_row(self, primary: Entry) -> Row:
+        assert self._rows
+        return self._rows.read(primary)
 
     def fetch_values(self, external: Polled, key: str | None) -> dict[str, str]:
         return self._externals.read(external, key)

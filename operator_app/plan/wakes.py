@@ -21,6 +21,7 @@ class Wakes:
     def __init__(self) -> None:
         self.queue: dict[Primary, None] = {}  # In order.
         self._controllers: defaultdict[Resource, dict[str, bool]] = defaultdict(dict)
+        self._rows: dict[tuple[str, str], Primary] = {}  # By controller and uid.
         self._readers: defaultdict[tuple[Resource, str], set[Primary]] = defaultdict(set)
         # A list is filed under one label that it requires, so that a write is not matched against every list.
         self._lists: defaultdict[tuple[Resource, str, _Label], defaultdict[Selector, set[Primary]]]
@@ -28,6 +29,9 @@ class Wakes:
 
     def add_controller(self, name: str, resource: Resource, *, writes_status: bool) -> None:
         self._controllers[resource][name] = writes_status
+
+    def add_row(self, primary: Primary, uid: str) -> None:
+        self._rows[primary.controller, uid] = primary
 
     def read_object(self, primary: Primary, resource: Resource, key: str) -> None:
         self._readers[resource, key].add(primary)
@@ -47,7 +51,7 @@ class Wakes:
         for version in versions:
             woken.update(self._listers(resource, key, version))
             if version.owner:
-                woken.add(Primary(*version.owner))
+                woken.add(self._rows.get(version.owner) or Primary(*version.owner))
         self.queue |= dict.fromkeys(sorted(one for one in woken if one != writer and one not in self.queue))
 
     def _listers(self, resource: Resource, key: str, version: Version) -> Iterator[Primary]:

@@ -1,7 +1,7 @@
 """A plan's Writer: it puts what each write would leave behind into the inventory, and records it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
@@ -92,6 +92,17 @@ class PlanWriter:
         self._shared.ledger.note_delete(self._primary, objects, target.key)
         self._store(objects, target.key, rest)
         return rest or {"kind": "Status", "status": "Success"}
+
+    # A plan lists no change to a row, as it lists none to a status.
+
+    def change_row_status(self, change: Callable[[Manifest], Manifest]) -> None:
+        pass
+
+    def approve_row_deletion(self) -> None:
+        pass
+
+    def release_row(self) -> None:
+        pass
 
     def may_prune_unprompted(self) -> bool:
         """A release runs every primary at once, so all of them fall into one period."""

@@ -70,7 +70,7 @@ class Context(Generic[_Spec, _Status]):
 
     @property
     def spec(self) -> _Spec:
-        """The primary's spec: an instance of the Kind's `spec` model if it has one, else a dict."""
+        """The primary's spec: an instance of the Kind's `spec` model if it has one, else a dict. A row is its own."""
         return self._state.primary_spec
 
     @property

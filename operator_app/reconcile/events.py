@@ -1,11 +1,14 @@
 """Kubernetes Events about the primary. They are only informative, so a failure to post one never fails a run."""
 
+import logging
 import secrets
 import time
 
 from operator_app.core import names
 from operator_app.core.digests import digest
 from operator_app.core.errors import ApiError
+from operator_app.core.rows import ROW
+from operator_app.core.values import Manifest
 from operator_app.reconcile.interfaces import Writer
 from operator_app.reconcile.memo import Memo
 from operator_app.reconcile.redaction import Redactor, RunLog
@@ -29,32 +32,35 @@ class Events:
         """Leaves out what the last run posted too, so that a converged object costs no request (G7)."""
         queued, self._queued = self._queued, []
         for reason, text, warning, about in queued:
-            obj, message = primary.manifest(), self._redact(text, 1000)
-            metadata = obj["metadata"]
+            message = self._redact(text, 1000)
             said = digest([primary.head.spec, reason, message, warning, about])
-            if self._memo.recall(said):
-                continue
-            now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-            event = {
-                "apiVersion": "v1",
-                "kind": "Event",
-                "metadata": {"name": f"{metadata['name'][:200].rstrip('-.')}.{secrets.token_hex(8)}"},
-                "involvedObject": {
-                    "apiVersion": obj["apiVersion"],
-                    "kind": obj["kind"],
-                    **{field: metadata[field] for field in ("namespace", "name", "uid") if field in metadata},
-                },
-                "reason": self._redact(reason, 120),
-                "message": message,
-                "type": "Warning" if warning else "Normal",
-                "source": {"component": self._component},
-                "firstTimestamp": now,
-                "lastTimestamp": now,
-                "count": 1,
-            }
-            namespace = metadata.get("namespace", "default")
-            self._memo.add(said)
-            try:
-                self._writer.post_event(namespace, event)
-            except ApiError as error:
-                self._log.warning("The Event %s was not posted: %s", reason, error)
+            if not self._memo.recall(said):
+                self._memo.add(said)
+                self._send(primary.manifest(), self._redact(reason, 120), message, warning)
+
+    def _send(self, obj: Manifest, reason: str, message: str, warning: bool) -> None:
+        if obj["apiVersion"] == ROW.api_version:  # The cluster has no object that the Event could be about.
+            self._log.log(logging.WARNING if warning else logging.INFO, "%s: %s", reason, message)
+            return
+        metadata, now = obj["metadata"], time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        event = {
+            "apiVersion": "v1",
+            "kind": "Event",
+            "metadata": {"name": f"{metadata['name'][:200].rstrip('-.')}.{secrets.token_hex(8)}"},
+            "involvedObject": {
+                "apiVersion": obj["apiVersion"],
+                "kind": obj["kind"],
+                **{field: metadata[field] for field in ("namespace", "name", "uid") if field in metadata},
+            },
+            "reason": reason,
+            "message": message,
+            "type": "Warning" if warning else "Normal",
+            "source": {"component": self._component},
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+            "count": 1,
+        }
+        try:
+            self._writer.post_event(metadata.get("namespace", "default"), event)
+        except ApiError as error:
+            self._log.warning("The Event %s was not posted: %s", reason, error)

@@ -22,6 +22,7 @@ class Finalizer:
 
     def __init__(self, view: View, writes: Writes, *, for_cleanup: bool) -> None:
         self.for_cleanup = for_cleanup
+        self._is_row = view.has_row
         self._inherited = view.spec.release_finalizers
         self._seen = view.sources[0].seen
         self._writes = writes
@@ -48,7 +49,7 @@ class Finalizer:
             self._writes.change_primary(self._seen.get(self._writes.primary_key), "remove finalizer", patch)
 
     def may_be_for_children(self, primary: Entry) -> bool:
-        return not self.for_cleanup or self._is_annotated(primary.manifest())
+        return self._is_row or not self.for_cleanup or self._is_annotated(primary.manifest())
 
     def add(self, *, for_children: bool) -> None:
         annotate = for_children and self.for_cleanup

@@ -7,23 +7,25 @@ is lost on the way to Redis or SQL makes a prune wait longer, and never lets one
 import secrets
 import time
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from operator_app.core.digests import digest
-from operator_app.core.marks import split_key
+from operator_app.core.marks import read_mark, split_key
+from operator_app.core.rows import RowHold
 from operator_app.reconcile.interfaces import Writer
 from operator_app.reconcile.memo import Memo
 from operator_app.reconcile.view import SourceView, View
 from operator_app.reconcile.writes import Writes
 from operator_app.store.claims import Claim
 from operator_app.store.entries import Entry
-from operator_app.store.holds import Hold, Passes, PruneChanges, encode_holds
+from operator_app.store.holds import CAUSES, Hold, HoldCause, Passes, PruneChanges, encode_holds
 
 # If an old one of these were held beside its replacement, both would act.
 WORKLOADS = {"Deployment.apps", "DaemonSet.apps", "CronJob.batch"}
 MAX_NAMED = 5
 # For `returned_on`: the primary is new, or it was first seen at the version that follows, and no run has returned yet.
 _NEW, _FIRST_SEEN = "new", "?"
+_OF_DELETED_ROWS = get_args(RowHold)
 
 
 class Unwanted(NamedTuple):
@@ -53,11 +55,13 @@ class Holds:
         self._holds = {
             (hold.source, hold.child): hold if hold.last_revision == self._revision else self._renewed(hold)
             for hold in self._facts.holds
-            if self._policy and hold.source in self._owned
+            if self._policy and (hold.source in self._owned or hold.cause in _OF_DELETED_ROWS)
         }
 
     def begin(self, primary: Entry, *, sees_all: bool) -> None:
         """Call before the function. Where the primary has no children, no earlier revision has left any to hold."""
+        # If the deletion of a row was held, the row is back.
+        self._holds = {place: hold for place, hold in self._holds.items() if hold.cause not in _OF_DELETED_ROWS}
         self._unwatched = {place for place in self._holds if not self._view.namespaces.has(split_key(place[1])[0])}
         self._sees_all = sees_all
         childless = {name for name, source in self._owned.items() if self._is_known(source) and not source.children}
@@ -83,7 +87,9 @@ class Holds:
             return None
         place, child = (source.ref.name, entry.key), Unwanted(source, entry)
         if place not in self._holds:
-            if place[0] not in self._passed and self._policy.after_release != 0:
+            if self._is_of_old_key(entry):
+                self._hold(child, "key", None)
+            elif place[0] not in self._passed and self._policy.after_release != 0:
                 self._hold(child, "release", self._end_of_release())
             elif not self._is_within_limit():
                 self._hold(child, "limit", None)
@@ -91,6 +97,17 @@ class Holds:
             self._holds[place] = self._renewed(self._holds[place])._replace(uid=entry.head.uid)
         hold = self._holds.get(place)
         return None if hold is None or self._is_let_go(hold) else hold
+
+    def decide_deletion(self, doomed: list[Unwanted], cause: RowHold) -> list[Hold]:
+        """The holds that keep a deleted row from being cleaned up. An approval of some earlier prune does not count."""
+        earlier, self._holds = self._holds, {}
+        for one in doomed if self._policy else ():
+            hold = earlier.get((one.source.ref.name, one.entry.key))
+            if hold and hold.cause in _OF_DELETED_ROWS and hold.uid == one.entry.head.uid:
+                self._holds[hold.source, hold.child] = hold
+            else:
+                self._hold(one, cause, None)
+        return [hold for hold in self._holds.values() if not self._is_let_go(hold)]
 
     def keep(self, hold: Hold) -> None:
         self._awaiting_replacement.add((hold.source, hold.child))
@@ -147,7 +164,9 @@ class Holds:
 
         limited = []
         for one in unheld:
-            if self._is_replaced(one.source, unheld):
+            if self._is_of_old_key(one.entry):
+                self._hold(one, "key", None)
+            elif self._is_replaced(one.source, unheld):
                 allowed.append(one)
             elif one.source.ref.name not in self._passed and self._policy.after_release != 0:
                 self._hold(one, "release", self._end_of_release())
@@ -158,6 +177,11 @@ class Holds:
         for one in limited:
             self._hold(one, "limit", None)
         return allowed
+
+    def _is_of_old_key(self, child: Entry) -> bool:
+        """Whether it was last applied before its row's key or namespace changed."""
+        mark = read_mark(child.manifest()) if self._view.has_row else None
+        return mark is not None and mark.primary != self._view.primary_key
 
     def _is_within_limit(self) -> bool:
         assert self._policy
@@ -184,12 +208,12 @@ class Holds:
     def _replaced_fact(self, source: SourceView, key: str) -> str:
         return digest(["replaced", self._revision, source.ref.name, key])
 
-    def _hold(self, unwanted: Unwanted, cause: Literal["release", "limit"], until: int | None) -> None:
+    def _hold(self, unwanted: Unwanted, cause: HoldCause, until: int | None) -> None:
         source, entry = unwanted
         self._holds[source.ref.name, entry.key] = hold = Hold(
             token=secrets.token_hex(8),
             source=source.ref.name,
-            kind=source.kind.kind,
+            kind=source.ref.kind,
             child=entry.key,
             uid=entry.head.uid,
             cause=cause,
@@ -219,7 +243,9 @@ class Holds:
     def _remaining(self) -> Iterator[Hold]:
         """A hold ends when its child is applied again, or is gone."""
         for hold in self._holds.values():
-            source = self._owned[hold.source]
+            if (source := self._owned.get(hold.source)) is None:  # It is of the row itself.
+                yield hold
+                continue
             child = source.seen.get(hold.child, source.children.get(hold.child))
             is_gone = child.head.deleting if child else self._is_known(source)
             is_gone = is_gone and (hold.source, hold.child) not in self._unwatched
@@ -242,7 +268,7 @@ def describe(holds: list[Hold], action: Literal["prune", "replacement"]) -> str:
     if more := len(holds[MAX_NAMED:]):
         names += f" and {more} more"
     since = f"{'no longer applied' if action == 'prune' else 'needed'} since revision {holds[0].revision}"
-    cause = since if any(hold.cause == "release" for hold in holds) else "over the prune limit"
+    cause = since if any(hold.cause == "release" for hold in holds) else CAUSES[holds[0].cause]
     end = min((hold.until for hold in holds if hold.until), default=None)
     until = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(end / 1000)) if end else "approved"
     return f"The {action} of {names} is held until {until} ({cause})."

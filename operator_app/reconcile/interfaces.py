@@ -4,11 +4,12 @@ A key is `namespace/name`. Where a namespace is taken, "" means all that the con
 Any call may raise `ApiError`, `StoreError` or `LeaseLost`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol
 
 from operator_app.core.field_selectors import FieldSelector
 from operator_app.core.kind import Kind
+from operator_app.core.rows import Row
 from operator_app.core.selectors import Selector
 from operator_app.core.sources import External, Polled
 from operator_app.core.values import Manifest, Propagation
@@ -39,7 +40,7 @@ class Reader(Protocol):
     def values(self, source: SourceRef, external: External, key: str | None) -> dict[str, str]:
         """JSON by key, newer than the primary's last run (G2). A `key` of None asks for all."""
 
-    # Reads of the origin: the API server, or an author's `fetch`. They wake nobody.
+    # Reads of the origin: the API server, SQL, or an author's `fetch`. They wake nobody.
 
     def discover(self, kind: Kind) -> Resource | None: ...
 
@@ -52,6 +53,9 @@ class Reader(Protocol):
         self, resource: Resource, namespace: str, selector: Selector, fields: FieldSelector, metadata_only: bool
     ) -> list[Manifest]:
         """Here "" is the whole cluster."""
+
+    def fetch_row(self, primary: Entry) -> Row:
+        """Raises `Superseded` if the row is no longer as the cache has it: present or deleted, and under that key."""
 
     def fetch_values(self, external: Polled, key: str | None) -> dict[str, str]: ...
 
@@ -96,6 +100,14 @@ class Writer(Protocol):
     def delete(
         self, target: Target, uid: str, version: str | None, propagation: Propagation, guards: Guards
     ) -> Manifest: ...
+
+    def change_row_status(self, change: Callable[[Manifest], Manifest]) -> None:
+        """`change` gets the primary's newest status, and nobody else can write that until the result is stored."""
+
+    def approve_row_deletion(self) -> None: ...
+
+    def release_row(self) -> None:
+        """The deleted row is cleaned up. Like the removal of a finalizer, a stop refuses this (G8)."""
 
     def may_prune_unprompted(self) -> bool:
         """Whether the controller's `Prune.limit` has room for this primary, which then counts against it."""

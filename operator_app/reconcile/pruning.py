@@ -57,10 +57,7 @@ class Pruner:
             self._warnings.add(f"Nothing is pruned, because the run listed all namespaces and {why}.")
             return
         allowed = self._holds.decide(unwanted)
-        if self._holds.added:
-            message = describe(self._holds.added, "prune")
-            self._log.warning("%s", message)
-            self._events.add("PruneHeld", message, warning=True, about=self._holds.added[0].token)
+        self.report_new_holds()
         for source, entry in allowed:
             uid = entry.head.uid
             with suppress(SwitchedOff):
@@ -68,11 +65,19 @@ class Pruner:
                     name = f"{source.ref.name} {entry.key.lstrip('/')}"
                     self._events.add("Pruned", f"Deleted {name}, which is no longer applied.", warning=False, about=uid)
 
+    def report_new_holds(self) -> None:
+        if self._holds.added:
+            message = describe(self._holds.added, "prune")
+            self._log.warning("%s", message)
+            self._events.add("PruneHeld", message, warning=True, about=self._holds.added[0].token)
+
     def may_have_hidden_children(self, primary: Entry) -> bool:
         """Whether a namespace that is switched off could hold a child."""
         finalizer = self._finalizer
         return self._has_namespaces_off and (
-            not self._view.namespace or (finalizer.is_on(primary) and finalizer.may_be_for_children(primary))
+            self._view.has_row
+            or not self._view.namespace
+            or (finalizer.is_on(primary) and finalizer.may_be_for_children(primary))
         )
 
     def update_finalizer(self, primary: Entry) -> None:
@@ -89,17 +94,21 @@ class Pruner:
             if not is_hidden and all(source.facts.complete and not source.off for source in sources):
                 self._finalizer.remove(primary, deleting=False)
 
-    def delete_unreferenced(self, primary: Entry) -> None:
-        """Delete the children that the garbage collector cannot know about."""
-        for source in self._owned if self._view.namespace else ():
+    def unreferenced(self, primary: Entry) -> Iterator[Unwanted]:
+        """The children that the garbage collector cannot know about."""
+        for source in () if self._view.may_reference(None) else self._owned:
             if (source.facts.complete and not source.off) or not self._finalizer.may_be_for_children(primary):
                 entries = [*self._view.children(source).values()]
             else:
                 entries = [pack(obj) for obj in self._list_elsewhere(source)]
             for entry in entries:
-                if not self._ties.may_reference(entry.key):
-                    self._delete_if(lambda obj: self._ties.own_mark(obj) is not None, source, entry, "finalize")
-        if self._view.namespace and self.may_have_hidden_children(primary):
+                if not self._ties.may_reference(entry.key) and self._ties.own_mark(entry.manifest()):
+                    yield Unwanted(source, entry)
+
+    def delete_unreferenced(self, primary: Entry) -> None:
+        for source, entry in self.unreferenced(primary):
+            self._delete_if(lambda obj: self._ties.own_mark(obj) is not None, source, entry, "finalize")
+        if not self._view.may_reference(None) and self.may_have_hidden_children(primary):
             self._wait_for_hidden_children()
 
     def _list_elsewhere(self, source: SourceView) -> Iterator[Manifest]:
@@ -108,7 +117,7 @@ class Pruner:
         namespaces = view.namespaces.all()
         for scope in namespaces.scopes(namespaced=resource.namespaced) if resource else ():
             try:
-                if scope != view.namespace:
+                if not view.may_reference(scope):
                     yield from view.fetch_all(source, scope, Selector(), metadata_only=True)
             except ApiError as error:
                 # Two namespaces that are deleted together have both lost their Roles, and would wait for each other.

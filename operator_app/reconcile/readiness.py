@@ -50,7 +50,7 @@ class Readiness:
 
         `own` has the `Ready` and `Stalled` that the author's function has set.
         """
-        verdict, own = _with_authors_word(verdict, own)
+        verdict, own = with_authors_word(verdict, own)
         changes: dict[str, Manifest | None] = dict.fromkeys(map(verdict_type, self._stored))
         if self._peers:
             verdicts = self._all_verdicts(verdict)
@@ -106,7 +106,7 @@ class Readiness:
         return verdicts
 
 
-def _with_authors_word(verdict: Verdict, own: dict[str, Manifest]) -> tuple[Verdict, dict[str, Manifest]]:
+def with_authors_word(verdict: Verdict, own: dict[str, Manifest]) -> tuple[Verdict, dict[str, Manifest]]:
     """The author's conditions are used instead of the framework's, unless that would hide a problem."""
     own = dict(own)
     if verdict.stalled:

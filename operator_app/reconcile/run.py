@@ -98,6 +98,13 @@ class Run:
         if primary.head.deleting:
             return self._finalize(primary)
         state.begin(primary)
+        if self._reconcile(primary) and (primary := primaries.seen[key]) and not primary.head.deleting:
+            state.pruner.update_finalizer(primary)
+        return returned()
+
+    def _reconcile(self, primary: Entry) -> bool:
+        """Call the function, and prune. Returns False if the pruning had to be left out."""
+        state = self.state
         state.holds.begin(primary, sees_all=not state.pruner.may_have_hidden_children(primary))
         if state.controller.kind.spec:
             _ = state.primary_spec  # An invalid spec stalls the run before the function sees it.
@@ -112,9 +119,7 @@ class Run:
         # After a failed `ctx` call that the author caught, a child may be missing only because of that failure.
         if state.call_failure is None:
             state.pruner.prune()
-            if (primary := primaries.seen[key]) and not primary.head.deleting:
-                state.pruner.update_finalizer(primary)
-        return returned()
+        return state.call_failure is None
 
     def _release_stray(self, primary: Entry | None) -> Result:
         """The primary is outside the selector or the namespaces, so it is no longer ours to reconcile."""
@@ -152,7 +157,7 @@ class Run:
         state = self.state
         state.is_open, self.deadline = True, time.monotonic() + state.controller.timeout
         try:
-            value: Any = function(state.primary.manifest(), Context(state))
+            value: Any = function(self._first_argument(), Context(state))
             if inspect.isawaitable(value):
                 value = self._await(AsyncCall(value))
         finally:
@@ -167,6 +172,12 @@ class Run:
                 f"{role} returned {type(value).__name__}; it must return None and put results in ctx.status."
             )
         state.status.check()
+
+    def _first_argument(self) -> Any:
+        return self.state.primary.manifest()
+
+    def _write_status(self, result: Result) -> Result:
+        return self.status_writer.write(result)
 
     def _await(self, call: AsyncCall) -> Any:
         self.async_call = call
@@ -192,7 +203,7 @@ class Run:
         if not (result.may_write and self.state.has_begun):
             return result
         try:
-            result = self.status_writer.write(result)
+            result = self._write_status(result)
             self._look_for_rival()
             self.state.events.post(self.state.primary)
         except Superseded:

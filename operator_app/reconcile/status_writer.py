@@ -33,6 +33,7 @@ from operator_app.store.entries import Entry
 CLEANED_UP = Verdict(False, "Waiting", "it is being deleted")
 # A single run that reports nothing may be the fault of its worker, not of its primary.
 MAX_UNREPORTED_FAILURES = 2
+LOST_RUNS = Verdict(False, "Error", "The last runs failed and could not report why.")
 # Two of these fit in the message of a run's record.
 MAX_CAUSE_LENGTH = 450
 # An error whose text differs each time, as by a request id, would otherwise cost a write on every retry.
@@ -81,7 +82,7 @@ class StatusWriter:
             return
         if is_true(conditions_of(status_of(primary.manifest())).get("Ready")):
             state.begin(primary)
-            self._send_smallest(Verdict(False, "Error", "The last runs failed and could not report why."))
+            self._send_smallest(LOST_RUNS)
 
     def _whole_status(self, verdict: Verdict | None, readiness: Readiness, stamp: int | None) -> Manifest:
         """Without a verdict the run will be repeated, so the framework's part stays as it is."""

@@ -5,7 +5,7 @@ from functools import partial
 from operator_app.core import names
 from operator_app.core.digests import digest
 from operator_app.core.errors import NotOwned, Superseded
-from operator_app.core.marks import Mark, Origin, child_address, controller_uid, may_reference, read_mark, split_key
+from operator_app.core.marks import Mark, Origin, child_address, controller_uid, read_mark, split_key
 from operator_app.core.values import Manifest
 from operator_app.reconcile.events import Events
 from operator_app.reconcile.finalizer import Finalizer
@@ -32,10 +32,11 @@ class Ties:
         return mark
 
     def may_reference(self, key: str) -> bool:
-        return may_reference(self._view.namespace, split_key(key)[0])
+        return self._view.may_reference(split_key(key)[0])
 
     def add_finalizer_for(self, key: str, mark: Mark) -> None:
-        if not mark.keep and not self.may_reference(key):
+        """A row's record does the work of a finalizer."""
+        if not (mark.keep or self.may_reference(key) or self._view.has_row):
             self._finalizer.add(for_children=True)
 
     def confirm_primary_for(self, obj: Manifest, key: str, mark: Mark) -> None:
@@ -62,10 +63,8 @@ class Ties:
         mark, writes, metadata = read_mark(obj), self._writes, obj["metadata"]
         if mark is None or mark.keep or "deletionTimestamp" in metadata:
             return None
-        holder = writes.primary_uid if may_reference(self._view.namespace, metadata.get("namespace")) else None
-        is_ours = (
-            mark[:3] == (writes.controller, writes.primary_key, writes.primary_uid) and controller_uid(obj) == holder
-        )
+        holder = writes.primary_uid if self._view.may_reference(metadata.get("namespace")) else None
+        is_ours = self._names_primary(mark) and mark.uid == writes.primary_uid and controller_uid(obj) == holder
         return mark if is_ours else None
 
     def drop_reference(self, source: SourceView, entry: Entry) -> Entry:
@@ -106,7 +105,10 @@ class Ties:
         return self._names_primary(mark) and controller_uid(obj) in (None, self._writes.primary_uid)
 
     def _names_primary(self, mark: Mark) -> bool:
-        return (mark.controller, mark.primary) == (self._writes.controller, self._writes.primary_key)
+        """A row's children still name it after its key has changed."""
+        writes = self._writes
+        is_row = self._view.has_row and mark.uid == writes.primary_uid
+        return mark.controller == writes.controller and (mark.primary == writes.primary_key or is_row)
 
     def _references(self, given: list[Manifest], key: str, keep: bool) -> list[Manifest]:
         writes, kind = self._writes, self._view.sources[0].kind

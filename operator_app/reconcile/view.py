@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 from operator_app.core.controller import Controller, dependencies
 from operator_app.core.errors import ApiError, SwitchedOff, Terminal
 from operator_app.core.kind import Kind, selects
-from operator_app.core.marks import read_mark, split_key
+from operator_app.core.marks import may_reference, read_mark, split_key
 from operator_app.core.projection import Paths, overlaps
+from operator_app.core.rows import ROW, Rows
 from operator_app.core.selectors import Selector
 from operator_app.core.values import Manifest
 from operator_app.kube.resource import Resource, resource_from
@@ -73,11 +74,13 @@ class SourceView:
 
 
 def source_views(controller: Controller, spec: ControllerSpec, claim: Claim) -> list[SourceView]:
-    """One for each Kubernetes source, the primaries' first, holding what came with the claim."""
+    """The primaries' source, then each other Kubernetes source, holding what came with the claim."""
     views = []
     # The source of the selected Namespaces comes last, and is not the author's to read.
     for ref, dependency, facts in zip(spec.sources, dependencies(controller), claim.sources, strict=False):
-        if isinstance(dependency.target, Kind):
+        if isinstance(dependency.target, Rows):
+            views.append(SourceView(ref, ROW, facts))
+        elif isinstance(dependency.target, Kind):
             resource = None if facts.off else resource_from(facts.resource)
             views.append(SourceView(ref, dependency.target, facts, facts.off, resource, has_unread_children=facts.many))
             views[-1].add_children(facts.children)
@@ -93,9 +96,14 @@ class View:
         self.sources = sources
         self.primary_key = primary_key
         self.namespace = split_key(primary_key)[0]
+        self.has_row = sources[0].ref.type == "rows"
         self.namespaces = RunNamespaces(reader, spec, self.namespace)
         self._reader = reader
         self._redact = redact
+
+    def may_reference(self, namespace: str | None) -> bool:
+        """Whether a child there can have the primary in an ownerReference."""
+        return not self.has_row and may_reference(self.namespace, namespace)
 
     def source_for(self, api_version: Any, kind: Any, exactly: Kind | None = None) -> SourceView:
         matching = self._sources_of(api_version, kind)

@@ -4,7 +4,7 @@ import itertools
 import json
 import threading
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -21,6 +21,16 @@ from operator_app.store.sources import WHOLE_CLUSTER, Phase, ResourceFields, Sco
 BATCH, BATCH_BYTES = 100, 1 << 20
 # Numbers the calls, so that Redis can refuse one that timed out and arrives after a later one.
 _serials = itertools.count(1)
+
+
+class Hints(NamedTuple):
+    """For the holder of a source of rows."""
+
+    changed: list[str]  # Pks, as is the next.
+    deleted: list[str]
+    wants_scan: bool
+    now: int
+    cached: int  # How many rows the cache has.
 
 
 class _FencedWriter:
@@ -99,6 +109,14 @@ class SourceWriter(_FencedWriter):
         everything = ScopeWriter(self._store, self._assignment, WHOLE_CLUSTER)
         everything.begin_list()
         everything.end_list("0")
+
+    def take_hints(self) -> Hints:
+        hints, wants_scan, now, cached = self._run("take_hints", {})
+        changed, deleted = ([one[1:].decode() for one in hints if one[:1] == sign] for sign in (b"+", b"-"))
+        return Hints(changed, deleted, bool(wants_scan), now, cached)
+
+    def set_scanned(self, began: int) -> None:
+        self._report(state="active", fields={"scanned": str(began)})
 
     def start_due_fetches(self, source: Polled, limit: int) -> list[fetches.Fetch]:
         request = {"type": source.type, "every": str(source.every), "limit": limit, "lease": fetches.LEASE * 1000}

@@ -29,7 +29,7 @@ class Head(NamedTuple):
     part_of: str  # The apiVersion and kind, joined by a slash, if only a part is cached. The list then ends here.
     shape: str = ""  # A digest of all but the status and generation.
     spec: str = ""  # A digest of all but the status and metadata.
-    owner: str = ""  # The controller and key in its mark, joined by a NUL.
+    owner: str = ""  # The controller and `owner` in its mark, joined by a NUL.
     paused: bool = False  # By its annotation.
     finalizers: str = ""  # The controllers whose finalizer it has, such as ",pages,backups,".
     manager: str = ""  # The field manager that wrote last, as far as one-second timestamps tell.
@@ -109,7 +109,7 @@ def pack(obj: Manifest, only: Paths = ()) -> Entry:
         content=hashlib.sha256(body).hexdigest()[:24],
         shape=shape,
         spec=spec,
-        owner=f"{mark.controller}\0{mark.primary}" if mark else "",
+        owner=f"{mark.controller}\0{mark.owner}" if mark else "",
         labels=_joined_labels(metadata),
         part_of="",
         deleting="deletionTimestamp" in metadata,

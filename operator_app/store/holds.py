@@ -2,20 +2,35 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import orjson
+
+from operator_app.core.rows import MAX_VANISHED, VANISHED_PER, RowHold
+
+HoldCause: TypeAlias = Literal["release", "limit", "key", RowHold]
+
+
+# Why a prune is held, other than for a release.
+CAUSES: dict[str, str] = {
+    "limit": "over the prune limit",
+    "key": "its row's key or namespace has changed",
+    "vanished": f"more than {MAX_VANISHED} rows have vanished within {VANISHED_PER / 60:g} minutes",
+    "emptied": "a scan has found none of the known rows",
+    "reused": "another row now has the key of the deleted one",
+    "unrecorded": "the database has no record of its row",
+}
 
 
 class Hold(NamedTuple):
     """A prune that is held. Times are milliseconds on Redis's clock."""
 
     token: str  # What an approval names. Each revision gives it a new one, so that approvals lapse.
-    source: str  # Its name.
+    source: str  # Its name. For the deletion of a row that has no children, this and the next three are the row's.
     kind: str
     child: str  # Its key.
     uid: str
-    cause: Literal["release", "limit"]
+    cause: HoldCause
     revision: str  # The one that first held it.
     last_revision: str
     since: int

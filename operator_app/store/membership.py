@@ -106,7 +106,7 @@ class Member:
         self._namespaces: dict[str, tuple[str, list[str]]] = {}  # By lane, with their version.
 
     def beat_as_informer(self, polls: Iterable[str], problem: str = "", contact: Contact = "good") -> InformerBeat:
-        """`polls` has the ids of the polled sources whose code this process has."""
+        """`polls` has the ids of the polled sources and of the rows whose code this process has."""
         reply = self._beat(
             self._describe(problem, contact=contact),
             lease_token=new_token(),

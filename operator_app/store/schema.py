@@ -151,7 +151,8 @@ BODIES = Key("bodies:{source}", "hash", _CACHE, "the object",
     "Each object's JSON, by key. Of a part, what its head does not say.")
 CACHED = Key("cached:{source}", "index", _CACHE, "the object", "The keys of the objects.")
 LABELS = Key("labels:{source}", "index", _CACHE, "the object", "`label=value·key`")
-CHILDREN = Key("children:{source}", "index", _CACHE, "the object", "`controller·primary's key·key`")
+CHILDREN = Key("children:{source}", "index", _CACHE, "the object",
+    "`controller·owner·key`. The owner is a primary's key, or a row's uid.")
 TOMBSTONES = Key("tombstones:{source}:{scope}", "hash", "a run's scripts", "the watch's lag",
     "The version and uid of each object that a run removed.")
 LISTED = Key("listed:{source}:{scope}", "set", "`relist`", _LIST, "The keys that the list has shown.")
@@ -160,6 +161,8 @@ WRITING = Key("writing:{source}:{key}", "string", "`permit`", "5 s", "The primar
 TRAFFIC = Key("traffic:{source}:{slot}", "hash", f"`ingest`, {_FETCHED}, `decide`", "70 s",
     "For 10 s: its `events`, how many `woke` a primary, and how many came from each `/namespace`.")
 ORPHANED = Key("orphaned:{uid}", "string", _CACHE, "30 days", "Set for a primary deleted with `--cascade=orphan`.")
+HINTS = Key("hints:{source}", "set", "`hint_rows`", "until its holder takes them",
+    "`+pk` for each row that has changed, and `-pk` for each that was deleted.")
 
 # External sources. A fetch is named by its key as JSON, or by "" when it is of the whole source.
 VALUES = Key("values:{source}", "hash", f"{_FETCHED}, `decide`", "the value", "JSON values, by key as JSON.")
@@ -236,6 +239,8 @@ LEASES = Key("leases", "sorted set", "`claim`, `permit`, `renew`", "the run",
 PENDING = Key("pending:{token}", "hash", _WAKES, "the run", "The causes that came during the run, by change.")
 STALE_RUN = Key("stale_run:{controller}:{key}", "string", "`renew`", "8 s, renewed",
     "The token of a run that began in an earlier epoch.")
+RUNNING_ROWS = Key("running_rows:{controller}", "hash", "`claim`", "the run",
+    "By uid, the key under which a row is running.")
 API_BUDGET = Key("api_budget", "string", "`permit`, `push_back`", _EPOCH, "The `Budget` of API requests.")
 WARNED = Key("warned", "set", "a run", _EPOCH, "Warnings that some worker has logged.")
 COUNTERS = Key("counters", "hash", "any script", _EPOCH, "The metrics' counts: see `counters.py`.")

@@ -53,8 +53,9 @@ class SourceState:
     # Times of requests. `request` writes `relist` and `refresh`.
     relist: str | None = None
     relisted: str | None = None  # The `relist` that the holder has acted on.
-    refresh: str | None = None  # `fetch_due` removes it.
+    refresh: str | None = None  # `fetch_due` and `take_hints` remove it.
     polled_since: str | None = None  # A fetch that began earlier cannot sync the source. `fetch_due` writes it.
+    scanned: str | None = None  # When the last complete scan of rows began. `report` writes it.
     every: str | None = None  # The holder's polling period, in seconds. `fetch_due` writes it.
 
     # What the CRD's schema does to a status. `finish` writes `dropped` and `dropped_by`; `relist` starts over.

@@ -11,6 +11,7 @@ from operator_app.core.digests import digest
 from operator_app.core.kind import Kind
 from operator_app.core.projection import Paths
 from operator_app.core.releases import Prune, Rollout
+from operator_app.core.rows import Rows
 from operator_app.core.sources import External, Polled
 
 # In seconds: how long a fight lasts before its first backoff, which is as long, and what backoffs double up to.
@@ -25,7 +26,7 @@ class SourceRef:
 
     id: str
     name: str
-    type: Literal["kind", "polling", "each", "inbound"]
+    type: Literal["kind", "rows", "polling", "each", "inbound"]
     gated: bool  # Nothing runs until it is synced.
     owned: bool
     on_demand: bool
@@ -34,6 +35,11 @@ class SourceRef:
     selector: str = ""
     fields: str = ""
     only: Paths = ()
+
+    @property
+    def has_objects(self) -> bool:
+        """Whether its cache has objects by `namespace/name`, and not an external source's values."""
+        return self.type in ("kind", "rows")
 
     @classmethod
     def decode(cls, fields: dict[str, Any]) -> Self:
@@ -110,6 +116,11 @@ def source_id(target: Kind | External) -> str:
     return digest([target.api_version, target.kind, str(target.selector), str(target.fields), target.only])
 
 
+def row_source_id(controller: str) -> str:
+    """The records of rows belong to one controller, so its source is the same whatever a release changes in `Rows`."""
+    return digest(["rows", controller])
+
+
 def make_spec(
     controller: Controller,
     *,
@@ -123,11 +134,12 @@ def make_spec(
     same_kind = [one for one in status_writers if one.kind.name == controller.kind.name]
     peers = sorted((one for one in same_kind if one is not controller), key=lambda one: one.name)
     rollout = controller.rollout if hold_prunes else None
-    sources = tuple(_source_ref(dependency, revision if rollout else None) for dependency in dependencies(controller))
+    staged = revision if rollout else None
+    sources = tuple(_source_ref(controller.name, dependency, staged) for dependency in dependencies(controller))
     namespace_source = ""
     if controller.namespaces:
         selected = Kind("v1", "Namespace", selector=str(controller.namespaces), only=[])
-        sources += (_source_ref(Dependency(NAMESPACE_SOURCE, selected), None),)
+        sources += (_source_ref(controller.name, Dependency(NAMESPACE_SOURCE, selected), None),)
         namespace_source = sources[-1].id
     return ControllerSpec(
         name=controller.name,
@@ -148,8 +160,10 @@ def make_spec(
     )
 
 
-def _source_ref(dependency: Dependency, staged_revision: str | None) -> SourceRef:
+def _source_ref(controller: str, dependency: Dependency, staged_revision: str | None) -> SourceRef:
     target = dependency.target
+    if isinstance(target, Rows):
+        return SourceRef(row_source_id(controller), target.name, "rows", True, False, False, kind=target.model.__name__)
     if isinstance(target, External):
         # With one cache for both sides of a rollout, a bad `fetch` would reach every primary at once.
         suffix = digest(staged_revision) if staged_revision and isinstance(target, Polled) else ""

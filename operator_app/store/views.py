@@ -86,7 +86,7 @@ def primary_keys(
 
 
 def cached_keys(store: Store, source: SourceRef, window: Window) -> list[str]:
-    if source.type == "kind":
+    if source.has_objects:
         return _scan(store, window, source=source.id)
     with store.commands() as client:
         values = client.hscan_iter(schema.VALUES(store.current_space(), source.id), count=5000)
@@ -108,7 +108,7 @@ def cached(store: Store, source: SourceRef, key: str) -> Any:
     """An object or an external value, or None."""
     space = store.current_space()
     with store.commands() as client, client.pipeline(transaction=True) as together:
-        if source.type != "kind":
+        if not source.has_objects:
             return json.loads(client.hget(schema.VALUES(space, source.id), json.dumps(key)) or "null")
         together.hget(schema.HEADS(space, source.id), key).hget(schema.BODIES(space, source.id), key)
         head, body = together.execute()

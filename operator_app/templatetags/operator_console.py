@@ -15,6 +15,7 @@ from operator_app.models import AuditEntry
 from operator_app.operations import reports, status, wording
 from operator_app.operations.access import Perm
 from operator_app.operations.snapshot import Snapshot
+from operator_app.store.holds import CAUSES
 
 MAX_BACK_LENGTH = 1500  # Web servers refuse a long address.
 _ABOUT_A_CONTROLLER = ("set_rate_limit", "reset_rate_limit", "approve_prunes", "promote", "abort")
@@ -23,6 +24,11 @@ register = template.Library()
 register.filter(wording.duration)
 register.filter(wording.rate)
 register.filter(wording.held)
+
+
+@register.filter
+def hold_cause(cause: str) -> str:
+    return CAUSES[cause]
 
 
 @register.filter

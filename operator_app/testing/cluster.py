@@ -10,6 +10,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
+from django.apps import apps
+
 from operator_app.core.kind import Kind
 from operator_app.core.selectors import SelectorLike, parse_selector
 from operator_app.core.values import Manifest
@@ -17,6 +19,7 @@ from operator_app.core.values import seconds as as_seconds
 from operator_app.kube.manifests import install, load_manifests
 from operator_app.sandbox.statuses import failed_status, ready_status
 from operator_app.store import decisions, progress
+from operator_app.store.overview import read_overview
 from operator_app.testing import cleaning
 from operator_app.testing.catalog import resource_of
 from operator_app.testing.cleaning import MANAGER, Address
@@ -197,14 +200,23 @@ class Cluster:
         __tracebackhide__ = True
         Settling(self._operator, len(self._operator.journal.runs()), allow_errors=True, horizon=0).wait(timeout)
 
+    def _delete_rows(self) -> bool:
+        store = self._operator.store
+        specs = [one.spec for one in read_overview(store).controllers.values() if one.spec.sources[0].type == "rows"]
+        if not (specs and apps.ready):
+            return not specs
+        from operator_app.testing.rows import delete_rows
+
+        return delete_rows(store, specs, lambda: self._wait_until_idle(CLEANUP_TIMEOUT))
+
     def _close(self, empty_database: Callable[[], None]) -> None:
         """Primaries are deleted first, so that `cleanup` undoes what they did outside the cluster."""
         operator, kube = self._operator, self._kube
-        is_sound = True
         operator.debugger_left_at = min(operator.debugger_left_at, time.monotonic())  # Quitting it tells nobody.
         for address in cleaning.declared_objects(operator, primaries_only=True) - self._found:
             cleaning.delete(operator, address)
         try:
+            is_sound = self._delete_rows()
             self._wait_until_idle(CLEANUP_TIMEOUT)
         except NotSettled:
             is_sound = False

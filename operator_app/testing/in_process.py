@@ -7,11 +7,9 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
-from typing import TypeVar
 
 import django
 from django.apps import apps
@@ -20,18 +18,12 @@ from django.conf import settings as django_settings
 from operator_app.conf import load_settings
 from operator_app.core.errors import ConfigurationError
 from operator_app.core.signals import run_ended
-from operator_app.informer.process import Informer
 from operator_app.logs import TextFormatter
 from operator_app.manager import Manager
 from operator_app.project import base_settings
 from operator_app.testing.importing import import_declarations
 from operator_app.testing.processes import RunningOperator
-from operator_app.worker.dispatcher import Dispatcher, Load
-from operator_app.worker.runner import Runner
 
-_T = TypeVar("_T")
-
-SLOTS = 4
 START_TIMEOUT, STOP_TIMEOUT = 120.0, 10.0
 
 
@@ -46,12 +38,14 @@ def set_up_django(operator: RunningOperator) -> None:
 @contextmanager
 def running_in_process(operator: RunningOperator) -> Iterator[None]:
     """Enter it while Django is pointed at the operator's database and Redis."""
+    from operator_app.testing.threads import Threads
+
     with ExitStack() as stack:
         stack.enter_context(_logging_to(operator))
         for receiver in (operator.journal.keep_error, operator.journal.add):
             run_ended.connect(receiver)
             stack.callback(run_ended.disconnect, receiver)
-        threads = _Threads(manager := _Manager(operator))
+        threads = Threads(manager := _Manager(operator))
         stack.callback(threads.stop)
         threads.start()
         if operator.webhooks:
@@ -72,50 +66,6 @@ class _Manager(Manager):
 
     def may_time_out(self) -> bool:
         return super().may_time_out() and not self._operator.debugger_left_at
-
-
-class _Threads:
-    def __init__(self, manager: Manager) -> None:
-        # Here, because they load the models.
-        from operator_app.operations.identity import database_identity
-        from operator_app.operations.syncing import sync_from_informer
-
-        self._manager = manager
-        self._has_stopped = False
-        self._database = threading.Lock()
-        self._drains: list[threading.Thread] = []
-        self._informer = Informer(
-            manager, partial(self._query, partial(sync_from_informer, manager.store), ("", False))
-        )
-        self._informing = threading.Thread(target=self._informer.run, name="informer", daemon=True)
-        self._dispatcher = Dispatcher(manager, self._drain, self._load, partial(self._query, database_identity, None))
-
-    def start(self) -> None:
-        self._informing.start()
-        self._dispatcher.start()
-
-    def stop(self) -> None:
-        self._dispatcher.leave()
-        self._informer.stop()
-        for thread in (self._informing, *self._drains):
-            thread.join(STOP_TIMEOUT)
-        with self._database:
-            self._has_stopped = True
-
-    def _query(self, query: Callable[[], _T], once_stopped: _T) -> _T:
-        """After the test, Django points at the project's own database again."""
-        with self._database:
-            return once_stopped if self._has_stopped else query()
-
-    def _drain(self) -> None:
-        self._dispatcher.message_received()
-        thread = threading.Thread(target=Runner(self._manager, self._dispatcher.member.id).drain, daemon=True)
-        thread.start()
-        self._drains = [*filter(threading.Thread.is_alive, self._drains), thread]
-
-    def _load(self) -> Load:
-        busy = sum(thread.is_alive() for thread in self._drains)
-        return Load(SLOTS, busy, busy)
 
 
 @contextmanager

@@ -126,6 +126,8 @@ class Settling:
                 # A missing CRD matters only to the primaries that it blocks.
                 if reasons or source.stored.state != "absent":
                     yield from (f"the source {ref.name} says: {error}" for error in source.stored.errors)
+            elif ref.type == "rows":
+                yield from (f"the source {ref.name} says: {error}" for error in source.stored.errors)
             elif source.fetch_error and not self.allow_errors:
                 yield f"the source {ref.name} says: {source.fetch_error}"
 
@@ -189,8 +191,8 @@ class Settling:
                     yield f"{title} has yet to be marked ready by the sandbox"
 
     def _polls_left(self, overview: Overview, runs: int) -> Iterator[str]:
-        """Polls once more after the last run, since that may have changed what the next poll would see."""
-        polled = [ref for ref in _enabled_sources(overview) if ref.type in ("polling", "each")]
+        """Polls and scans once more after the last run, since that may have changed what the next poll would see."""
+        polled = [ref for ref in _enabled_sources(overview) if ref.type in ("polling", "each", "rows")]
         if polled and self._polled_after != runs:
             # By the clock of now, or an earlier poll would do, and the one asked for here would outlast the wait.
             self._polled_after, self._polled_at = runs, read_overview(self.operator.store).now + 1
@@ -203,6 +205,8 @@ class Settling:
                 continue
             if ref.gated and not overview.is_synced(ref):
                 yield f"the source {ref.name} is not synced"
+            elif ref.type == "rows" and float(source.stored.scanned or 0) < self._polled_at:
+                yield f"the source {ref.name} is being scanned"
             elif not progress.is_polled_since(self.operator.store, ref.id, self._polled_at):
                 yield f"the source {ref.name} is being polled"
 

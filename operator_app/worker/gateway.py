@@ -54,6 +54,14 @@ class Gateway:
         unacknowledged.remove(write)
         return result
 
+    def require_lease(self) -> None:
+        """Before a write to SQL, which takes no turn in the API budget."""
+        if not self.session.renew():
+            raise LeaseLost("The run lost its lease.")
+
+    def require_no_stop(self, source: SourceRef, key: str) -> None:
+        self._await_turn(partial(self._permit, source, key, Guards(deleting=True)), deleting=True)
+
     def _request(
         self,
         send: Callable[[], _T],

@@ -4,10 +4,11 @@ import time
 from functools import partial
 from typing import Any
 
-from operator_app.core.errors import NotFound
+from operator_app.core.errors import NotFound, Superseded
 from operator_app.core.field_selectors import FieldSelector
 from operator_app.core.kind import Kind
 from operator_app.core.marks import split_key
+from operator_app.core.rows import Row
 from operator_app.core.selectors import Selector
 from operator_app.core.sources import External, Polled
 from operator_app.core.values import Manifest
@@ -15,6 +16,10 @@ from operator_app.external.fetching import FetchFailed, fetch_and_report, fetch_
 from operator_app.kube.openapi import published_schema
 from operator_app.kube.resource import Resource, resource_from
 from operator_app.manager import Manager
+from operator_app.rows.records import SavedRecords
+from operator_app.rows.runs import pk_of, read_row
+from operator_app.rows.table import RowTable
+from operator_app.store import rows
 from operator_app.store.claims import UnacknowledgedWrite
 from operator_app.store.entries import Entry
 from operator_app.store.namespaces import Namespaces
@@ -91,6 +96,15 @@ class CacheReader:
             return [obj for page in pages for obj in page.items]
         except NotFound:  # Discovery has confirmed that the kind is not served.
             return []
+
+    def fetch_row(self, primary: Entry) -> Row:
+        name, store = self._session.claim.controller, self._manager.store
+        table = RowTable(self._manager.controllers[name])
+        try:
+            return read_row(table, SavedRecords(name, table.rows.name), primary)
+        except Superseded:
+            rows.hint(store, name, [pk_of(primary)])
+            raise
 
     def fetch_values(self, external: Polled, key: str | None) -> dict[str, str]:
         return fetch_now(external, key, lambda _: self._gateway.wait(), may_time_out=self._manager.may_time_out)

@@ -20,6 +20,7 @@ from django.db import close_old_connections, connections
 from operator_app.external.calls import hung_fetches
 from operator_app.manager import Manager
 from operator_app.reconcile.results import Result, TimedOut
+from operator_app.reconcile.row_run import new_run
 from operator_app.reconcile.run import Run, TakenOver
 from operator_app.reconcile.state import RunState
 from operator_app.store.claims import Claim
@@ -59,7 +60,7 @@ def start_run(manager: Manager, claim: Claim) -> ActiveRun:
     gateway = Gateway(Session(manager.store, claim), manager.pace)
     controller, spec = manager.controllers[claim.controller], manager.build.specs[claim.controller]
     reader, writer = CacheReader(manager, gateway), ApiWriter(manager, gateway)
-    return ActiveRun(Run(RunState(controller, spec, claim, reader, writer, gateway.interrupted)), gateway)
+    return ActiveRun(new_run(RunState(controller, spec, claim, reader, writer, gateway.interrupted)), gateway)
 
 
 class Runner:

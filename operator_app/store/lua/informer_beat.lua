@@ -1,5 +1,5 @@
 -- An informer's heartbeat, which also shares the sources out among the informers.
--- args: see lib/heartbeat.lua, and lease_token (a fresh one), polls (the ids of the polled sources whose code it has),
+-- args: see lib/heartbeat.lua, and lease_token (a fresh one), polls (the ids of the sources whose code it has),
 -- and namespace_versions: by lane, the version of the namespaces that it has.
 -- The reply adds `assignments` (see membership.py) by source id, `failing` if one of those closes a gate, `has_peer`,
 -- and `namespaces`: {version, names} by lane, where the caller's are out of date.
@@ -57,6 +57,18 @@ local function share_of(needs)
   if good == 0 then return math.ceil(kinds / informers), kinds, has_peer end
   if own ~= 'good' then return 0, own == 'lost' and 0 or kinds, has_peer end
   return math.ceil(kinds / good), math.ceil(kinds / good), has_peer
+end
+
+-- The author's code decides which rows there are and what their keys are, so the build in force is preferred.
+local function may_hold_rows(id)
+  local in_force
+  for _, spec in ipairs(specs.all(db)) do
+    if spec.primary == id then in_force = in_force or spec.build end
+  end
+  for _, process in pairs(in_force ~= args.build and members.all(db) or {}) do
+    if process.role == 'informer' and process.cluster and process.build == in_force then return false end
+  end
+  return true
 end
 
 local function acquire(id)
@@ -124,6 +136,8 @@ for id, need in pairs(needs) do
   if is_kind and source.holder == args.id and holding > keeps then
     sources.release(db, id)
     holding = holding - 1
+  elseif need.ref.type == 'rows' and not may_hold_rows(id) then
+    if source.holder == args.id then sources.release(db, id) end
   elseif not source.holder and (is_kind and holding < takes or polls[id]) then
     acquire(id)
     holding = holding + (is_kind and 1 or 0)

@@ -26,7 +26,7 @@ local function describe_source(ref)
   return {
     lag = first_due and (db.now - first_due) / 1000,
     fields = sources.get_whole(db, id), held = sources.is_held(db, id), wanted = sources.is_wanted(db, id),
-    objects = redis.call('HLEN', ref.type == 'kind' and keys.heads(db, id) or keys.values(db, id)),
+    objects = redis.call('HLEN', keys.heads(db, id)) + redis.call('HLEN', keys.values(db, id)),
     fetch_error = failure and cjson.decode(failure).message,
     slow_fetch = redis.call('GET', keys.slow_fetch(db, id)) or nil,
   }

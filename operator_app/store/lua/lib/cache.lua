@@ -67,8 +67,9 @@ local function wake_as_primary(db, spec, key, old, new, cause, change_id)
 end
 
 local function wake_owner(db, id, owner, cause, change_id)
-  local controller, primary = util.split(owner)
-  local spec = controller and specs.serving(db, controller, primary)
+  local controller, name = util.split(owner)
+  local primary = controller and objects.key_of_owner(db, controller, name)
+  local spec = primary and specs.serving(db, controller, primary)
   local ref = spec and specs.enabled_ref(db, spec, id)
   if ref and ref.owned and namespaces.watches(db, spec, cause.key) then
     queue.wake(db, spec, primary, cause, change_id)

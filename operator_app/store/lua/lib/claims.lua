@@ -134,6 +134,13 @@ local function describe_run(db, spec, key, record, head_text)
   return reply
 end
 
+-- A row whose key has changed is still the same primary (G3).
+local function runs_under_old_key(db, spec, record)
+  local key = specs.has_rows(spec) and record.uid and redis.call('HGET', keys.running_rows(db, spec.name), record.uid)
+  local other = key and records.load(db, spec.name, key)
+  return other and other.token and other.uid == record.uid
+end
+
 -- Takes a primary off its queue. Returns its run, or nothing if it must not run now.
 local function try_start(db, spec, queue_name, key, request)
   local record = records.load(db, spec.name, key)
@@ -152,7 +159,7 @@ local function try_start(db, spec, queue_name, key, request)
     record.causes, record.forced = nil, nil
     return records.save(db, spec.name, key, record, 'waiting')
   end
-  if redis.call('EXISTS', keys.stale_run(db, spec.name, key)) == 1 then
+  if redis.call('EXISTS', keys.stale_run(db, spec.name, key)) == 1 or runs_under_old_key(db, spec, record) then
     record.ended_at = db.now + 500
     records.set_timer(db, spec.name, key, record, record.ended_at)
     return records.save(db, spec.name, key, record)
@@ -169,6 +176,7 @@ local function try_start(db, spec, queue_name, key, request)
   local reply = describe_run(db, spec, key, record, head_text)
   record.token, record.worker, record.started_at, record.queued_at = request.token, request.worker, db.now, nil
   stops.note_start(db, spec, record)
+  if head and specs.has_rows(spec) then redis.call('HSET', keys.running_rows(db, spec.name), head.uid, key) end
   records.extend_lease(db, spec.name, key, request.lease)
   records.save(db, spec.name, key, record, 'running')
   return reply

@@ -41,7 +41,8 @@ function M.admits(db, spec, scope, queue)
   if not M.is_open(db) or specs.is_stopped(db, spec) or not namespaces.are_known(db, spec) then return false end
   -- A deletion needs only the primary's own source, so a broken source of children cannot strand a finalizer.
   -- In a namespace that has left it needs none, since such a run asks the API server.
-  if queue == 'leaving' then
+  -- A row has no finalizer to strand, and only the caches know its children.
+  if queue == 'leaving' and not specs.has_rows(spec) then
     return sources.readiness(db, spec.primary, spec, scope) ~= false or not namespaces.has(db, spec, scope)
   end
   return #M.blockers(db, spec, scope) == 0 and not namespaces.is_unsaved(db, spec, scope)

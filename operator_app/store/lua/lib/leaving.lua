@@ -66,7 +66,8 @@ function M.add_searches(db, spec, due)
   if spec.namespace_source ~= '' and not sources.readiness(db, spec.namespace_source, spec, '') then return end
   for namespace, entry in pairs(entries) do
     if entry.state == 'waiting' and not has_run(db, spec, namespace) then
-      entry.state = sources.get(db, spec.primary).state == 'absent' and 'releasing' or 'searching'
+      local has_no_finalizers = specs.has_rows(spec) or sources.get(db, spec.primary).state == 'absent'
+      entry.state = has_no_finalizers and 'releasing' or 'searching'
       M.set(db, spec.name, namespace, entry)
     end
     if entry.state == 'searching' then

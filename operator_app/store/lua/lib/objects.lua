@@ -2,6 +2,7 @@
 local head = require('head')
 local keys = require('keys')
 local namespaces = require('namespaces')
+local specs = require('specs')
 local util = require('util')
 
 local M = {}
@@ -37,10 +38,19 @@ function M.holds_up_deletion(object, spec)
   return M.is_finalized_by(object, spec)
 end
 
+-- The key of the primary that a mark's `owner` (see marks.py) names, or nil. A row has its uid as a label.
+function M.key_of_owner(db, controller, owner)
+  if string.find(owner, '/', 1, true) then return owner end
+  local spec, prefix = specs.get(db, controller), util.pair('uid=' .. owner, '')
+  local found = spec and specs.has_rows(spec) and util.range(keys.labels(db, spec.primary), prefix, nil, 1)[1]
+  return found and string.sub(found, #prefix + 1)
+end
+
 -- The keys of a primary's children in one source, from among the next `limit` after the key `after`.
 -- The second result is where to go on, or nil at the end.
 function M.children(db, spec, primary, id, after, limit)
-  local prefix = util.pair(util.pair(spec.name, primary), '')
+  local row = specs.has_rows(spec) and M.head(db, spec.primary, primary)
+  local prefix = util.pair(util.pair(spec.name, row and row.uid or primary), '')
   local members, found = util.range(keys.children(db, id), prefix, after and prefix .. after, limit), {}
   local key
   for _, member in ipairs(members) do

@@ -5,6 +5,7 @@ local keys = require('keys')
 local objects = require('objects')
 local queue = require('queue')
 local records = require('records')
+local specs = require('specs')
 local trials = require('trials')
 local util = require('util')
 
@@ -16,6 +17,7 @@ function M.end_run(db, spec, key, record, outcome)
   local causes = redis.call('HVALS', pending)
   if #causes > 0 then redis.call('DEL', pending) end
   redis.call('ZREM', keys.leases(db), util.pair(spec.name, key))
+  if record.uid and specs.has_rows(spec) then redis.call('HDEL', keys.running_rows(db, spec.name), record.uid) end
   trials.note_run(db, spec, key, record, outcome)
 
   local backoff

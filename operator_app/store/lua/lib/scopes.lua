@@ -42,7 +42,8 @@ end
 
 function M.drop_source(db, id)
   M.drop_cache(db, id)
-  redis.call('DEL', keys.source(db, id), keys.scopes(db, id), keys.probed(db, id), keys.trimming(db, id))
+  redis.call('DEL', keys.source(db, id), keys.scopes(db, id), keys.probed(db, id), keys.trimming(db, id),
+    keys.hints(db, id))
   redis.call('SREM', keys.sources(db), id)
 end
 

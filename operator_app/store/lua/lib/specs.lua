@@ -114,6 +114,10 @@ function M.are_writes_held(db, spec, id)
   return false
 end
 
+function M.has_rows(spec)
+  return spec.sources[1].type == 'rows'
+end
+
 function M.is_stopped(db, spec)
   return M.is_off(db, spec, spec.sources[1])
 end

@@ -1,0 +1,1 @@
+"""Runs Kubernetes from a Django model: each Store in the admin gets a Deployment, with no CRD."""

@@ -1,0 +1,1 @@
+"""A Django app whose rows are primaries."""
