@@ -36,12 +36,13 @@ def is_from_webhook(error: ApiError) -> bool:
 
 
 def says_immutable(error: ApiError) -> bool:
-    return any(_IMMUTABLE.search(text) for _, text in _causes(error))
+    """A webhook's words do not count: it may depend on other objects, and answer otherwise the next time."""
+    return not is_from_webhook(error) and any(_IMMUTABLE.search(text) for _, text in _causes(error))
 
 
 def may_be_transition_rule(error: ApiError) -> bool:
     """A CRD's rule can have any message. A policy's refusal names no field."""
-    causes = error.details.get("causes") or ()
+    causes = () if is_from_webhook(error) else error.details.get("causes") or ()
     return bool(causes) and all(
         one.get("field") and one.get("reason") in ("FieldValueInvalid", "FieldValueForbidden") for one in causes
     )

@@ -11,13 +11,7 @@ from operator_app.core.values import Manifest
 from operator_app.reconcile.events import Events
 from operator_app.reconcile.holds import Holds, describe
 from operator_app.reconcile.manifests import HOLDS_DATA
-from operator_app.reconcile.refusals import (
-    as_unchangeable,
-    in_short,
-    is_from_webhook,
-    may_be_transition_rule,
-    says_immutable,
-)
+from operator_app.reconcile.refusals import as_unchangeable, in_short, may_be_transition_rule, says_immutable
 from operator_app.reconcile.ties import Ties
 from operator_app.reconcile.view import SourceView, View
 from operator_app.reconcile.writes import Writes
@@ -58,12 +52,7 @@ class Replacements:
         """
         is_certain = says_immutable(error)
         is_possible = self._writes.served(source).custom and may_be_transition_rule(error)
-        if (
-            error.status != 422
-            or isinstance(error, Refused)
-            or is_from_webhook(error)
-            or not (is_certain or is_possible)
-        ):
+        if error.status != 422 or isinstance(error, Refused) or not (is_certain or is_possible):
             raise error
         if live.head.deleting:
             return live

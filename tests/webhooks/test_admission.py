@@ -11,11 +11,10 @@ from datetime import datetime
 import pytest
 
 from operator_app import ApiError, Kind
-from operator_app.core.names import CHILDREN_PREFIX
-from operator_app.reconcile.refusals import is_from_webhook
+from operator_app.core.names import CHILDREN_PREFIX, PAUSE_ANNOTATION
 from operator_app.webhooks.calls import MAX_THREADS
 from tests.support import webhooks
-from tests.support.driver import catch_up_with, of
+from tests.support.driver import Primary, catch_up_with, of
 from tests.support.journal import ConfigMap, Secret, Widget, config_map
 from tests.support.rig import until
 from tests.support.scripted import manifest
@@ -26,6 +25,7 @@ from tests.support.webhooks import Mutating, kubectl, registered
 OPERATOR = """
 import asyncio, base64, sys, time
 from pydantic import BaseModel, field_validator
+from tests.support.scripted import scripted as scripted_controller
 
 class Spec(BaseModel):
     size: int = 1
@@ -41,6 +41,7 @@ class Spec(BaseModel):
 Typed, Absent = Kind(f"{GROUP}/v1", "Typed", spec=Spec), Kind(f"{GROUP}/v1", "Absent")
 flags, prices = Inbound("flags"), Polling("prices", lambda: {"tea": 3}, every=3600)
 Controller("cacher", Kind(Widget.api_version, "Widget", selector="none"), uses=[ConfigMap]).reconcile(lambda *_: None)
+scripted_controller("maker", Kind(Widget.api_version, "Widget", selector="maker"), globals(), owns=[ConfigMap])
 
 def scripted(role):
     "Each object carries the code of its hooks."
@@ -59,6 +60,7 @@ Strict = Kind(Widget.api_version, "Widget", selector="!lenient,!async")
 guard("widgets", Strict, uses=uses, operations=every, timeout=20)
 guard("lenient", Kind(Widget.api_version, "Widget", selector="lenient"), fail_open=True, timeout=1)
 guard("secrets", Secret, timeout=1)
+guard("maps", Kind("v1", "ConfigMap", selector="guarded"))
 typed = Admission("typed", Typed)
 
 @typed.mutate
@@ -77,6 +79,7 @@ async def check(obj, request):
         raise
     raise Deny(f"it found {request.get(ConfigMap, 'absent')}")
 """
+Maker = Kind(Widget.api_version, "Widget", selector="maker")
 HANG = "time.sleep(600)"
 
 
@@ -183,11 +186,21 @@ def test_a_mutator_that_fails_halfway_changes_nothing(rig):
     assert "spec" not in rig.create(guarded(labels=["lenient"], mutate="obj['spec'] = {'half': 1}; 1 / 0"))
 
 
-def test_a_denial_can_be_told_from_the_api_servers_own_refusal(rig):
-    rig.create(obj := guarded(validate="if request.old: raise Deny('it is immutable', field='spec')"))
-    with pytest.raises(ApiError) as error:
-        rig.patch(Widget, obj["metadata"]["name"], {"spec": {"a": 1}})
-    assert is_from_webhook(error.value)
+@pytest.mark.parametrize(
+    "change", ["ctx.apply(child, recreate=True)", "ctx.patch(ctx.get(ConfigMap, ctx.name), {'data': child['data']})"]
+)
+def test_a_denial_that_says_immutable_replaces_no_child_and_is_tried_again(rig, change):
+    primary = Primary(rig, "maker", Maker)
+    deny = "if request.old and request.operation == 'UPDATE': raise Deny('field is immutable', field='data')"
+    child = config_map(primary.name, {"k": "a"})
+    child["metadata"] |= {"labels": {"guarded": ""}, "annotations": {"validate": deny}}
+    primary.run(f"ctx.apply({child})")
+    uid = primary.child()["metadata"]["uid"]
+
+    primary.run(f"child = {child | {'data': {'k': 'b'}}}\n{change}", "retrying")
+    assert "denied the request" in primary.condition()["message"]
+    assert (primary.child()["metadata"]["uid"], primary.child()["data"]) == (uid, {"k": "a"})
+    primary.patch({"metadata": {"annotations": {PAUSE_ANNOTATION: "true"}}})
 
 
 def test_an_async_hook_can_read_and_is_cancelled_when_it_overruns(rig):
