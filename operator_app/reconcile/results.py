@@ -1,11 +1,9 @@
 """How a run ended, and what that causes."""
 
-import traceback
 from dataclasses import dataclass
-from pathlib import Path
-from types import TracebackType
 
 from operator_app.common.backoff import backoff
+from operator_app.common.tracebacks import TimedOut, traceback_of
 from operator_app.core.errors import (
     ApiError,
     LeaseLost,
@@ -25,15 +23,6 @@ from operator_app.store.errors import StoreError
 from operator_app.store.records import State
 
 FIRST_BACKOFF, MAX_BACKOFF = 0.5, 300.0
-_FRAMEWORK = str(Path(__file__).parent.parent)
-
-
-class TimedOut(BaseException):
-    """The function ran past its controller's `timeout`."""
-
-    def __init__(self, message: str = "", stack: str = "") -> None:
-        super().__init__(message)
-        self.stack = stack
 
 
 @dataclass
@@ -73,7 +62,7 @@ def result_for(error: BaseException, attempt: int, *, is_refreshed: bool) -> Res
         return Result("interrupted", "retrying", message, retry_after=backoff(1, first=1, maximum=1))
     if is_refreshed:
         return Result("conflict", "retrying", message, again="conflict")
-    stack = error.stack if isinstance(error, TimedOut) else "" if isinstance(error, NotOwned) else _traceback(error)
+    stack = "" if isinstance(error, NotOwned) else traceback_of(error)
     if isinstance(error, Terminal):
         # An upgrade of the cluster, or of a CRD that the informers may not watch, wakes nobody.
         retry = MAX_BACKOFF if isinstance(error, Refused) and not isinstance(error, Unchangeable) else None
@@ -91,15 +80,3 @@ def _text(error: BaseException) -> str:
         return str(error)
     except Exception:
         return type(error).__name__
-
-
-def _traceback(error: BaseException) -> str:
-    return "".join(traceback.format_exception(type(error), error, authors_frames(error)))
-
-
-def authors_frames(error: BaseException) -> TracebackType | None:
-    """From the author's first frame on."""
-    frame = error.__traceback__
-    while frame and frame.tb_next and frame.tb_frame.f_code.co_filename.startswith(_FRAMEWORK):
-        frame = frame.tb_next
-    return frame

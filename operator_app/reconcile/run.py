@@ -5,20 +5,19 @@ The thread that calls `execute` does all of it, unless the function outlasts its
 """
 
 import inspect
-import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from operator_app.common.event_loop import AsyncCall
+from operator_app.common.tracebacks import TimedOut, current_stack
 from operator_app.core.controller import Handler, handler
 from operator_app.core.errors import ApiError, LeaseLost, Superseded, Terminal, WritesHeld
 from operator_app.reconcile.context import Context
 from operator_app.reconcile.fights import find_rival, is_new_fight
-from operator_app.reconcile.results import Result, TimedOut, result_for, returned
+from operator_app.reconcile.results import Result, result_for, returned
 from operator_app.reconcile.state import RunState
 from operator_app.reconcile.status_writer import StatusWriter
 from operator_app.store.entries import Entry
@@ -58,7 +57,7 @@ class Run:
 
     def time_out(self, thread: threading.Thread, stop_thread: Callable[[], None]) -> Result | None:
         """Take the run from its thread and end it. Returns None if the function has ended after all."""
-        state, stack = self.state, self._stack(thread)
+        state, stack = self.state, current_stack(thread, self.async_call)
         state.interrupted.set()  # Ends any wait inside a `ctx` call, which holds the lock.
         with state.lock:
             state.interrupted.clear()
@@ -70,15 +69,6 @@ class Run:
                 self.async_call.cancel()
         message = f"The run did not end within its timeout of {state.controller.timeout:g} s."
         return self._conclude(self._result_for(TimedOut(message, stack)))
-
-    def _stack(self, thread: threading.Thread) -> str:
-        if self.async_call:
-            frames = [*self.async_call.frames()]
-        else:
-            frame = sys._current_frames().get(thread.ident or 0)
-            frames = traceback.extract_stack(frame) if frame else []
-            frames = frames[next((index + 1 for index, one in enumerate(frames) if one.name == "_call"), 0) :]
-        return "It was at:\n" + "".join(traceback.format_list(frames))
 
     def _work(self) -> Result:
         state = self.state

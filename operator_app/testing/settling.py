@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
+from operator_app.common.tracebacks import authors_frames
 from operator_app.core.errors import ApiError
 from operator_app.core.marks import key_of
 from operator_app.core.selectors import parse_selector
 from operator_app.core.values import Manifest
 from operator_app.kube.resource import Resource
-from operator_app.reconcile.results import authors_frames
 from operator_app.sandbox.marking import awaits_marking
 from operator_app.store import progress, views
 from operator_app.store.decisions import request_refresh

@@ -1,25 +1,18 @@
 """Gives each request a thread, so that a function which hangs holds up neither its answer nor any other request."""
 
 import asyncio
-import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
 
 from django.db import connections
 
+from operator_app.common.tracebacks import TimedOut, current_stack
 from operator_app.webhooks.review import Review
 
 MAX_THREADS = 64  # For each hook.
-
-
-class TimedOut(Exception):
-    def __init__(self, message: str, stack: str) -> None:
-        super().__init__(message)
-        self.stack = stack
 
 
 class _Thread(threading.Thread):
@@ -90,12 +83,9 @@ class Calls:
 def _timed_out(review: Review, thread: threading.Thread | None) -> TimedOut:
     message = f"It did not end within its timeout of {review.timeout:g} s."
     if thread is None:
-        return TimedOut(f"{message} It never began, because {MAX_THREADS} earlier calls are still under way.", "")
-    if call := review.async_call:
-        frames = [*call.frames()]
+        return TimedOut(f"{message} It never began, because {MAX_THREADS} earlier calls are still under way.")
+    call = review.async_call
+    stack = current_stack(thread, call)
+    if call:
         call.cancel()
-    else:
-        frame = sys._current_frames().get(thread.ident or 0)
-        frames = traceback.extract_stack(frame) if frame else []
-        frames = frames[next((index + 1 for index, one in enumerate(frames) if one.name == "_call"), 0) :]
-    return TimedOut(message, "It was at:\n" + "".join(traceback.format_list(frames)))
+    return TimedOut(message, stack)

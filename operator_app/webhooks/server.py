@@ -4,7 +4,6 @@ import asyncio
 import logging
 import ssl
 import time
-import traceback
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -13,15 +12,15 @@ from typing import Any
 
 from aiohttp import web
 
+from operator_app.common.tracebacks import traceback_of
 from operator_app.core import any_json
 from operator_app.core.errors import ConfigurationError, Deny
 from operator_app.core.hooks import Hook, Mode
 from operator_app.manager import Manager
-from operator_app.reconcile.results import authors_frames
 from operator_app.store.counters import Counters
 from operator_app.store.webhooks import Failure
 from operator_app.webhooks.admitting import AdmissionReview
-from operator_app.webhooks.calls import Calls, TimedOut
+from operator_app.webhooks.calls import Calls
 from operator_app.webhooks.converting import ConversionReview
 from operator_app.webhooks.reader import WebhookReader
 from operator_app.webhooks.review import Malformed, Review
@@ -117,15 +116,9 @@ class Server:
             raise web.HTTPBadRequest(text=str(error)) from None
 
     def _note_failure(self, review: Review, error: BaseException) -> None:
-        stack = error.stack if isinstance(error, TimedOut) else _from_the_function(error)
         redact, hook = review.redact, review.hook
         message = redact(f"{type(error).__name__}: {error}", 1000)
-        failure = Failure(time.time(), redact(review.title, 500), message, redact(stack, 4000))
+        failure = Failure(time.time(), redact(review.title, 500), message, redact(traceback_of(error), 4000))
         self.counters.add("errors", hook.path)
         self.failures.append((hook.name, failure))
         logger.error("%s failed on %s: %s\n%s", hook.path, failure.request, message, failure.traceback.rstrip())
-
-
-def _from_the_function(error: BaseException) -> str:
-    frames = authors_frames(error) or error.__traceback__
-    return "".join(traceback.format_exception(type(error), error, frames))

@@ -17,9 +17,10 @@ from typing import NamedTuple
 from django.db import Error as DatabaseError
 from django.db import close_old_connections, connections
 
+from operator_app.common.tracebacks import TimedOut
 from operator_app.external.calls import hung_fetches
 from operator_app.manager import Manager
-from operator_app.reconcile.results import Result, TimedOut
+from operator_app.reconcile.results import Result
 from operator_app.reconcile.row_run import new_run
 from operator_app.reconcile.run import Run, TakenOver
 from operator_app.reconcile.state import RunState

@@ -10,9 +10,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from operator_app.common.tracebacks import TimedOut
 from operator_app.core.errors import ApiError
 from operator_app.kube.client import Client
-from operator_app.reconcile.results import TimedOut
 from tests.kube.helpers import CONFIG_MAPS, config_map, until, whoami, write_kubeconfig
 from tests.support.journal import Widget
 from tests.support.proxy import FaultProxy
