@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from operator_app.codegen.naming import presumed_resource
 from operator_app.codegen.rbac import Discover, Rights, Rule, as_rules, role_with_binding, roles_for
 from operator_app.codegen.webhooks import CONFIGURATIONS, installation_name
-from operator_app.core.kind import Kind, OnDemand
+from operator_app.core.kind import Kind, unwrapped
 from operator_app.core.values import Manifest
 from operator_app.kube.resource import CRD, Resource
 from operator_app.manager import Manager
@@ -27,7 +27,7 @@ def webhook_rights(manager: Manager, discover: Discover | None) -> WebhookRights
     reads: dict[bool, dict[tuple[str, str], set[str]]] = defaultdict(dict)
     for admission in manager.admissions.values():
         for entry in admission.uses.values():
-            if isinstance(kind := entry.kind if isinstance(entry, OnDemand) else entry, Kind):
+            if isinstance(kind := unwrapped(entry), Kind):
                 resource = resource_of(kind)
                 reads[resource.namespaced][kind.group, resource.plural] = {"get", "list"}
     crds = [f"{resource_of(one.kind).plural}.{one.kind.group}" for one in manager.hooks if one.role == "convert"]

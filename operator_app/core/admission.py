@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from operator_app.core.controller import namespace_selector
 from operator_app.core.errors import declaring
-from operator_app.core.kind import Kind, OnDemand
+from operator_app.core.kind import Kind, OnDemand, unwrapped
 from operator_app.core.selectors import SelectorLike
 from operator_app.core.sources import External
 from operator_app.core.values import Manifest, check_function, check_name, seconds
@@ -106,7 +106,7 @@ def _uses(written: Any) -> dict[str, Kind | OnDemand | External]:
         raise ValueError(f"uses must be a list; write uses=[{written!r}].")
     found: dict[str, Kind | OnDemand | External] = {}
     for entry in written:
-        target = entry.kind if isinstance(entry, OnDemand) else entry
+        target = unwrapped(entry)
         if not isinstance(target, Kind | External):
             raise ValueError(f"uses holds {entry!r}; wrap a type in Kind(api_version, kind).")
         if target.name in found:

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar, get_args, get_origin
 
 from operator_app.core import names
 from operator_app.core.errors import ConfigurationError, declaring
-from operator_app.core.kind import Kind, OnDemand
+from operator_app.core.kind import Kind, OnDemand, unwrapped
 from operator_app.core.releases import Prune, Rollout
 from operator_app.core.rows import ROW, Rows
 from operator_app.core.selectors import Selector, SelectorLike, parse_selector
@@ -189,7 +189,7 @@ def _dependencies(primary: Kind | Rows, owns: Any, uses: Any) -> tuple[Dependenc
         if isinstance(entries, str) or not isinstance(entries, Iterable):
             raise ValueError(f"{role} must be a list; write {role}=[{entries!r}].")
         for entry in entries:
-            target = entry.kind if isinstance(entry, OnDemand) else entry
+            target = unwrapped(entry)
             if isinstance(target, External) and role == "owns":
                 raise ValueError(f"{target!r} cannot be owned; move it to uses.")
             if isinstance(target, Rows):

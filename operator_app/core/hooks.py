@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from operator_app.core.admission import Admission, functions, slug
 from operator_app.core.controller import Controller, dependencies
 from operator_app.core.errors import ConfigurationError
-from operator_app.core.kind import Kind, OnDemand
+from operator_app.core.kind import Kind, unwrapped
 
 Mode: TypeAlias = Literal["enforce", "warn", "off"]
 
@@ -51,4 +51,4 @@ def declared_kinds(controllers: Iterable[Controller], admissions: Iterable[Admis
         *(dependency.target for controller in controllers for dependency in dependencies(controller)),
         *(target for admission in admissions for target in (admission.kind, *admission.uses.values())),
     ]
-    return [kind for one in targets if isinstance(kind := one.kind if isinstance(one, OnDemand) else one, Kind)]
+    return [kind for one in targets if isinstance(kind := unwrapped(one), Kind)]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from operator_app.core.errors import ConfigurationError, declaring
 from operator_app.core.field_selectors import FieldSelector, FieldsLike, parse_fields
@@ -15,6 +15,7 @@ from operator_app.core.versions import Version, checked_versions
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
+_T = TypeVar("_T")
 _API_VERSION = re.compile(r"(?:[a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*")
 _KIND = re.compile(r"[A-Za-z][-A-Za-z0-9]*")
 _RESOURCE_NAME = re.compile(r"[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?")
@@ -132,6 +133,10 @@ class OnDemand:
     def __post_init__(self) -> None:
         if not isinstance(self.kind, Kind):
             raise ConfigurationError(f"OnDemand takes a Kind, not {self.kind!r}.")
+
+
+def unwrapped(entry: OnDemand | _T) -> Kind | _T:
+    return entry.kind if isinstance(entry, OnDemand) else entry
 
 
 def _check_naming(plural: Any, scope: Any, short_names: Any) -> None:

@@ -12,7 +12,7 @@ from typing_extensions import TypeVar
 
 from operator_app.common.event_loop import call_blocking
 from operator_app.core.errors import Terminal
-from operator_app.core.kind import Kind, OnDemand
+from operator_app.core.kind import Kind, OnDemand, unwrapped
 from operator_app.core.projection import has_label
 from operator_app.core.selectors import Selector, SelectorLike, parse_selector
 from operator_app.core.sources import External
@@ -222,7 +222,7 @@ class Context(Generic[_Spec, _Status]):
         return [obj for entry in view.select(source, scope, wanted) if (obj := view.manifest(source, entry))]
 
     def _source(self, kind: Any) -> SourceView:
-        kind = kind.kind if isinstance(kind, OnDemand) else kind
+        kind = unwrapped(kind)
         if not isinstance(kind, Kind):
             raise Terminal(f"Expected a Kind(api_version, kind) or an external source, not {kind!r}.")
         source = self._state.view.source_for(kind.api_version, kind.kind, exactly=kind)

@@ -54,7 +54,7 @@ class WebhookProcess:
         self._reader = WebhookReader(manager)
         self._server = Server(manager, self._reader, self._certificates, self._mode_of)
         self._modes: dict[str, Mode] = {}
-        self._database_error: str | None = None  # None until SQL has been asked.
+        self._sql_answers: bool | None = None  # None until it has been asked.
         self._findings = Findings()
         self._has_registered = False
         self._unreported: Counter[str] = Counter()
@@ -128,8 +128,8 @@ class WebhookProcess:
         except (ApiError, ConfigurationError) as failure:
             error = f"Its certificate cannot be kept up to date: {failure}"
         try:
-            peers = self._replicas.beat(self._modes if self._database_error == "" else None)
-            if self._database_error != "":
+            peers = self._replicas.beat(self._modes if self._sql_answers else None)
+            if not self._sql_answers:
                 self._modes = peers.modes
             # With authorities that may be out of date, it would undo what the other replicas have registered.
             found = self._registration.sync(peers._replace(is_writer=peers.is_writer and not error), self._mode_of)
@@ -143,11 +143,11 @@ class WebhookProcess:
     def _keep_following_modes(self) -> None:
         while not self._stopped.is_set():
             try:
-                modes, self._database_error = self._read_modes(), ""
+                modes, self._sql_answers = self._read_modes(), True
             except Exception as error:  # Whatever SQL does, the last known modes stay in force.
-                if not self._database_error:
+                if self._sql_answers is not False:
                     logger.warning("The modes cannot be read, and stay as they were: %s", error)
-                modes, self._database_error = self._modes, repr(error)
+                modes, self._sql_answers = self._modes, False
                 with suppress(Exception):
                     connections.close_all()
             if modes != self._modes:

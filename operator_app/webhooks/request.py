@@ -7,7 +7,7 @@ from typing import Any, overload
 from operator_app.common.event_loop import call_blocking
 from operator_app.core.admission import Admission
 from operator_app.core.errors import NotFound
-from operator_app.core.kind import Kind, OnDemand
+from operator_app.core.kind import Kind, OnDemand, unwrapped
 from operator_app.core.selectors import SelectorLike, parse_selector
 from operator_app.core.sources import External
 from operator_app.core.values import Manifest
@@ -105,9 +105,9 @@ class AdmissionRequest:
 
     def _declared(self, asked: Any) -> tuple[Kind | External, Resource | None]:
         """A kind has no resource if it is on demand and not served."""
-        asked = asked.kind if isinstance(asked, OnDemand) else asked
+        asked = unwrapped(asked)
         entry = self._admission.uses.get(getattr(asked, "name", ""))
-        declared = entry.kind if isinstance(entry, OnDemand) else entry
+        declared = unwrapped(entry)
         if declared is None or getattr(declared, "api_version", "") != getattr(asked, "api_version", ""):
             raise LookupError(f"Admission {self._admission.name!r} does not declare {asked!r}; add it to its uses.")
         if isinstance(declared, External):
