@@ -68,6 +68,8 @@ def test_a_pod_uses_its_service_account_and_follows_its_rotation(sandbox, tmp_pa
     assert (client.server, whoami(client)) == (sandbox.api_url, "admin")
     (tmp_path / "token").write_text(sandbox.operator_token)
     assert whoami(client) == "operator"
+    (tmp_path / "namespace").write_text("operators\n")
+    assert kubeconfig.own_namespace(None) == "operators"
 
 
 def test_certificates_work_from_relative_paths_and_as_data(sandbox, tmp_path, monkeypatch, caplog):

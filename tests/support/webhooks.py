@@ -28,9 +28,9 @@ def address(rig, port=None):
     return own
 
 
-def serve(rig, *, wait=True, **env):
+def serve(rig, *options, wait=True, **env):
     probes = free_port()
-    process = rig.spawn("webhooks", ["manage.py", "runwebhooks"], OPERATOR_PROBE_ADDRESS=str(probes), **env)
+    process = rig.spawn("webhooks", ["manage.py", "runwebhooks", *options], OPERATOR_PROBE_ADDRESS=str(probes), **env)
     process.port = int((rig.env | env)["OPERATOR_WEBHOOK_ADDRESS"])
     process.wait_until_ready = lambda: process.wait_until(
         lambda: status(f"http://127.0.0.1:{probes}/readyz") == 200, "readiness", 120

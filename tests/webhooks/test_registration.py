@@ -5,6 +5,7 @@ import json
 import pytest
 
 from operator_app import ApiError, Kind
+from operator_app.kube.manifests import load_manifests
 from operator_app.sandbox import free_port
 from operator_app.sandbox.authority import Authority
 from tests.plan.planning import sql
@@ -123,6 +124,22 @@ def test_a_configuration_is_repaired_and_uninstalling_leaves_nothing(rig, balanc
     assert rig.manage("runwebhooks", "--uninstall").returncode == 0
     kinds = (Validating, Mutating, Secret, Kind("coordination.k8s.io/v1", "Lease"))
     assert [rig.get(kind, name, "default") for kind in kinds] == [None] * 4
+
+
+def test_a_temporary_server_takes_its_configurations_along_and_keeps_its_authority(rig, balancer):
+    server = serve(rig, "--temporary")
+    assert registered(rig)
+    server.stop()
+    assert (server.returncode, registered(rig)) == (0, {})
+    assert rig.get(Secret, f"{rig.namespace}-webhooks", "default")
+
+
+def test_only_the_webhook_servers_own_account_is_bound_to_its_roles(rig, balancer):
+    accounts = ("--service-account=ops:workers", "--webhook-service-account=hooks:server")
+    printed = load_manifests(rig.manage("rbac", "--name=op", *accounts).stdout)
+    bindings = [one for one in printed if one["metadata"]["name"].startswith("op:webhooks") and "subjects" in one]
+    assert {(who["namespace"], who["name"]) for one in bindings for who in one["subjects"]} == {("hooks", "server")}
+    assert [one["metadata"]["namespace"] for one in bindings if one["metadata"]["name"].endswith(":own")] == ["hooks"]
 
 
 def test_it_needs_neither_redis_nor_sql_and_remembers_a_mode_without_them(rig, balancer):

@@ -14,6 +14,7 @@ from tests.support.faults import in_parallel, is_idle
 from tests.support.journal import ConfigMap
 from tests.support.rig import until
 from tests.support.scripted import manifest
+from tests.support.web import Web
 from tests.support.webhooks import Crd, kubectl, serve
 
 OPERATOR = """
@@ -126,6 +127,12 @@ def test_objects_go_both_ways_and_applying_the_crd_again_changes_nothing(rig, op
     server.stop()
     assert apply_crds(rig, "final", *options) == ""
     assert rig.get(rig.new, "second")["spec"]["gigabytes"] == 2
+
+
+def test_a_conversion_cannot_be_switched_off(rig):
+    apply_crds(rig, "both")
+    refused = Web(rig).request("PATCH", f"webhooks/{rig.new.name}/", {"mode": "off"})
+    assert (refused.status_code, "has no modes" in refused.text) == (409, True)
 
 
 def test_an_operator_goes_from_v1beta1_to_v1_and_no_child_is_touched(rig):
