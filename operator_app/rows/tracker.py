@@ -64,8 +64,11 @@ class Tracker:
         for pks in _pages(self._known.keys() - seen):
             missing.update(self._look_at(pks))
             yield
-        is_any_left = any(pk in self._known and self._known[pk].exists for pk in existed - missing)
-        self._delete(missing, "emptied" if len(missing) > 1 and not is_any_left else None)
+        if missing:
+            known = {pk for pk in existed if pk in self._known and self._known[pk].exists}
+            # Asked again, since the table may have been emptied after the first pages were read.
+            is_any_left = any(self._table.existing(pks) for pks in _pages(known - missing))
+            self._delete(missing, "emptied" if len(known) > 1 and not is_any_left else None)
 
     def uids(self) -> set[str]:
         return {known.uid for known in self._known.values()}

@@ -30,7 +30,6 @@ def opened(rig, database="sqlite", controllers="stores"):
             shops.postgres = stack.enter_context(PostgresServer(rig.directory / "postgres"))
             rig.env["DATABASE_URL"] = shops.postgres.url
         shops.migrate()
-        stack.callback(shops.close)
         yield shops
 
 
@@ -39,6 +38,7 @@ class Shops:
         self.rig = rig
         self.postgres = None
         self._clerk = None
+        rig.closing.callback(self.close)
 
     def migrate(self):
         done = self.rig.manage("migrate", "--run-syncdb", "-v0")
@@ -56,6 +56,7 @@ class Shops:
             self.rig.store.run("leave", {"id": member})
 
     def close(self):
+        """The next `do` starts another process, with the rig's environment as it is then."""
         if self._clerk:
             self._clerk.kill()
             self._clerk.communicate()
