@@ -170,7 +170,10 @@ def unconverged(world):
 
 def leftovers(client, store):
     """To be asked once every primary and child is gone."""
-    current, traces = store.current_space().state_prefix.encode(), re.compile(rb"widget\d|restless\d|made-for")
+    current, traces = (
+        store.current_space().state_prefix.encode(),
+        re.compile(rb"widget\d|restless\d|shop\d|row-[0-9a-f]{32}|made-for"),
+    )
     readers = {
         b"hash": client.hgetall,
         b"zset": lambda key: client.zrange(key, 0, -1),

@@ -230,6 +230,28 @@ def break_database(stage, roll):
         database.execute("ALTER TABLE away RENAME TO operator_app_installation")
 
 
+@fault("sql")
+def hide_rows(stage, roll):
+    with closing(sqlite3.connect(stage.rig.directory / "db.sqlite3", timeout=30, isolation_level=None)) as database:
+        database.execute("ALTER TABLE shop_store RENAME TO hidden")
+        time.sleep(roll.uniform(1, 4))
+        database.execute("ALTER TABLE hidden RENAME TO shop_store")
+
+
+@fault("sql")
+def empty_table(stage, roll):
+    """As a restore from a backup does, before it puts the rows back."""
+    with (
+        stage.world.shops.lock,
+        closing(sqlite3.connect(stage.rig.directory / "db.sqlite3", timeout=30, isolation_level=None)) as database,
+    ):
+        database.executescript(
+            "BEGIN IMMEDIATE; CREATE TABLE kept AS SELECT * FROM shop_store; DELETE FROM shop_store; END"
+        )
+        time.sleep(roll.uniform(2, 5))
+        database.executescript("BEGIN IMMEDIATE; INSERT INTO shop_store SELECT * FROM kept; DROP TABLE kept; END")
+
+
 @fault("namespaces")
 def flap_namespaces(stage, roll):
     """Faster than a namespace can sync, or be released."""

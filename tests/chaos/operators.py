@@ -5,10 +5,11 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from operator_app import Controller, Kind, LeakyBucket, Prune, Rollout
+from operator_app import Controller, Kind, LeakyBucket, Prune, Rollout, Rows
 from operator_app.core.errors import Parked
 from operator_app.store import scripts
 from tests.chaos.world import BURST, PER_SECOND
+from tests.rows.shop.models import Store
 from tests.support.journal import ConfigMap, Widget, config_map, note
 
 if sabotaged := os.environ.get("CHAOS_SCRIPTS"):
@@ -95,3 +96,28 @@ def host(guest, ctx):
 @guests.cleanup
 def see_off(guest, ctx):
     note(ctx, "guest cleanup", uid=guest["metadata"]["uid"])
+
+
+rows = Rows(
+    Store,
+    key="slug",
+    namespace=lambda store: store.place,
+    status="state",
+    queryset=Store.objects.filter(is_open=True),
+    every=1,
+)
+shops = Controller("shops", rows, owns=[ConfigMap], prune=Prune(0))
+
+
+@shops.reconcile
+def stock(store, ctx):
+    note(ctx, "row", pk=store.pk)
+    time.sleep(0.05)
+    for name in (f"row-{store.pk}", store.slug):
+        ctx.apply(config_map(name, {"text": store.text}))
+    ctx.status["text"] = store.text
+
+
+@shops.cleanup
+def close(store, ctx):
+    note(ctx, "row cleanup", pk=store.pk)

@@ -61,9 +61,10 @@ class Stage:
         self._faults = Counter()
         self._violations = []
         self._started, self._read_up_to = [], 0
+        namespaces = [rig.namespace, self.world.far, self.world.shops.namespace, *self.world.tenants.names]
         rig.env |= {
             "OPERATOR_MODULES": "tests.chaos.operators",
-            "OPERATOR_NAMESPACES": ",".join([rig.namespace, self.world.far, *self.world.tenants.names]),
+            "OPERATOR_NAMESPACES": ",".join(namespaces),
             "OPERATOR_REVISION": FIRST,
             "OPERATOR_PAGE_SIZE": "10",
             "OPERATOR_API_QPS": "100",
@@ -71,6 +72,7 @@ class Stage:
         }
         if sentinels:
             rig.env |= {"REDIS_URL": sentinels.url, "OPERATOR_SENTINEL_MASTER": sentinels.master_name}
+        self.world.shops.open()
         self.informers = [rig.informer(), rig.informer()]
         self.workers = [rig.worker("threads", 4), rig.worker("prefork", 3)]
         self.releases = Releases(rig, self.workers)
@@ -84,6 +86,7 @@ class Stage:
         with self.world.busy():
             for group in groups:
                 self._violations += self._await_runs()
+                self.world.shops.forget_vanished()
                 if self.sentinels:
                     self.sentinels.follow()
                 self._say(f"{time.time():.1f} {' + '.join(group)}")
@@ -106,6 +109,7 @@ class Stage:
             *checker.deleted_while_held(runs, writes, self.releases.approved_at),
             *checker.shared_primaries(runs, self.releases.overlaps),
             *self.world.tenants.violations(),
+            *self.world.shops.violations(),
         ]
         return Verdict(violations, self._faults, len(runs), self.world.actions.total())
 
@@ -152,6 +156,9 @@ class Stage:
         self._eventually(self._unconverged_after_approving)
         self._eventually(self.world.tenants.unconverged)
         self._violations += self.world.tenants.missed_cleanups()
+        for change in (self.world.shops.give_distinct_keys, self.world.shops.delete_all):
+            change()
+            self._eventually(self.world.shops.unconverged_after_approving)
         self.world.count_generated_children()
         for widget in self.rig.list(Widget):
             with suppress(ApiError):

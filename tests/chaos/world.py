@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import contextmanager, suppress
 
 from operator_app import ApiError
+from tests.chaos.shops import ChaosShops
 from tests.chaos.tenants import Tenants
 from tests.support.journal import ConfigMap, Widget, config_map
 from tests.support.rig import until
@@ -28,7 +29,8 @@ class World:
         self.doubles = set()  # The primaries that were seen with two generated children.
         self.actions = Counter()
         self.tenants = Tenants(rig)
-        self._random = random.Random(seed)
+        self.shops = ChaosShops(rig)
+        self._random, self._shoppers_random = random.Random(seed), random.Random(-seed)
         self._clock_lock = threading.Lock()
         rig.create_namespace(self.far)
         for index in range(LANDMARKS):
@@ -39,13 +41,15 @@ class World:
     @contextmanager
     def busy(self):
         stop = threading.Event()
-        users = threading.Thread(target=self._work, args=(stop,), daemon=True)
-        users.start()
+        users = [threading.Thread(target=work, args=(stop,), daemon=True) for work in (self._work, self._shop)]
+        for thread in users:
+            thread.start()
         try:
             yield
         finally:
             stop.set()
-            users.join()
+            for thread in users:
+                thread.join()
 
     def tick(self):
         """Change something that every run reads, and return its new value."""
@@ -77,6 +81,12 @@ class World:
                 self.actions[action.__name__.strip("_")] += 1
             with suppress(ApiError):
                 self.tenants.act(self._random)
+
+    def _shop(self, stop):
+        """In a thread of its own, since a save may wait for Redis or for SQLite's lock."""
+        while not stop.wait(0.3):
+            self.shops.act(self._shoppers_random)
+            self.actions["row"] += 1
 
     def _spec(self):
         roll = self._random

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from contextlib import ExitStack
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -99,6 +100,7 @@ class Rig:
         self.kube = Client(str(sandbox.kubeconfig))
         self.proxy = FaultProxy(sandbox)
         self.processes = []
+        self.closing = ExitStack()
         self._resources = {}
         kubeconfig = sandbox.write_kubeconfig(
             directory / "kubeconfig", token=sandbox.operator_token, server=self.proxy.url
@@ -128,6 +130,7 @@ class Rig:
     def close(self):
         for process in self.processes:
             process.kill()
+        self.closing.close()
         self.proxy.close()
 
     # The operator
