@@ -6,18 +6,26 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
+import django
+from django.conf import settings
+
 from benchmarks import measures, results
 from benchmarks.contenders import Bare, Kopf, Ours, OursAsInChart
 from benchmarks.planning import planning
-from benchmarks.redis_costs import redis_costs
+from benchmarks.rows import rows
 from benchmarks.shapes import shapes
 from benchmarks.tenants import tenants
 from benchmarks.webhooks import webhooks
 
-PARTS = ("converge", "ours", "kopf", "scaling", "idle", "plan", "shapes", "tenants", "redis", "webhooks")
+PARTS = ("converge", "ours", "kopf", "scaling", "idle", "plan", "shapes", "tenants", "redis", "webhooks", "rows")
 
 
 def main() -> None:
+    # A worker's Reader imports the app's models, though nothing in this process opens a database.
+    settings.configure(INSTALLED_APPS=["operator_app"])
+    django.setup()
+    from benchmarks.redis_costs import redis_costs
+
     parser = argparse.ArgumentParser(prog="make bench", description="Measure this framework, kopf and a bare client.")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--large", action="store_true", help="go on to 100,000 primaries")
@@ -40,6 +48,7 @@ def main() -> None:
         "tenants": [partial(tenants, samples)] * options.repeats,
         "redis": [partial(redis_costs, samples)] * options.repeats,
         "webhooks": [partial(webhooks, samples)] * options.repeats,
+        "rows": [partial(rows, samples, options.repeats)],
         "plan": [partial(planning, samples, options.repeats)],
     }
     options.output.mkdir(parents=True, exist_ok=True)
