@@ -55,6 +55,7 @@ def test_the_suggested_samples_apply_and_find_their_sample_rows(run):
     commands = re.findall(r"^  (kubectl apply .*)$", run.output(), re.MULTILINE)
     assert "webpage.sample.javaoperatorsdk/hello created" in run.shell("\n".join(commands))
     run.shell("kubectl wait --for=condition=Ready --timeout=60s -f examples/tenants/sample.yaml")
+    until(lambda: "store-corner-books" in run.shell("kubectl get deployments"), "the sample row's Deployment")
 
 
 def test_a_statefulset_and_a_job_are_marked_unasked(run):

@@ -124,6 +124,7 @@ def test_the_reference_has_every_public_name():
 
 def test_the_reference_has_every_name_that_is_written_into_clusters():
     constants = {key: value for key, value in vars(names).items() if key.isupper() and key != "DOMAIN"}
+    constants["ROW_UID"] = constants.pop("ROW_UID_PREFIX")
     written = [value + "<controller>" * key.endswith("_PREFIX") for key, value in constants.items()]
     assert not [
         name for name in (*written, *Mark._fields, *FRAMEWORK_REASONS) if f"`{name}`" not in page("docs/api.md")
@@ -139,7 +140,7 @@ def test_the_testing_page_has_the_whole_fixture():
 
 
 @pytest.mark.parametrize(
-    "name", ["reconcilers", "types", "webhooks", "external-sources", "testing", "migrating", "releasing"]
+    "name", ["reconcilers", "types", "webhooks", "rows", "external-sources", "testing", "migrating", "releasing"]
 )
 def test_snippets_parse_and_use_only_what_ctx_has(name):
     for block in blocks(f"docs/{name}.md", "python"):

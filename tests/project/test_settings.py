@@ -118,7 +118,7 @@ def test_a_configured_process_writes_no_state(project, tmp_path):
     assert not (tmp_path / "state").exists()
 
 
-EXAMPLES = {"cronjob", "database", "fruit", "replicator", "tenants", "webpage"}
+EXAMPLES = {"cronjob", "database", "fruit", "replicator", "stores", "tenants", "webpage"}
 
 
 @pytest.mark.parametrize(
