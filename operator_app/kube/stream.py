@@ -41,7 +41,7 @@ class Stream:
     def has_events(self) -> bool:
         return bool(self._lines)
 
-    def start(self, on_data: Callable[[], None], *, multiplex: bool) -> pycurl.Curl:
+    def start(self, on_data: Callable[[], None]) -> pycurl.Curl:
         def on_body(data: bytes) -> int | None:
             on_data()
             return self._receive(data)
@@ -52,9 +52,6 @@ class Stream:
         curl.setopt(pycurl.HTTPHEADER, self._transport.all_headers(self._identity, [f"Accept: {self._accept}"]))
         curl.setopt(pycurl.HEADERFUNCTION, lambda _: on_data())
         curl.setopt(pycurl.WRITEFUNCTION, on_body)
-        if multiplex:  # A connection takes 100 KiB, and a stream of HTTP/2 a tenth of that.
-            curl.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_2TLS)
-            curl.setopt(pycurl.PIPEWAIT, True)
         self.deadline = time.monotonic() + self._open_timeout
         return curl
 

@@ -122,6 +122,7 @@ class WatchGroup:
         self._received: set[Watch] = set()
         self._ready: set[Watch] = set()
         self._next_deadline = math.inf
+        self._may_share = True  # False while the server answers in HTTP/1.
 
     def __enter__(self) -> Self:
         return self
@@ -222,7 +223,10 @@ class WatchGroup:
         while self._to_start and len(self._opening) < MAX_OPENING:
             watch = self._to_start.popleft()
             if not watch.closed:
-                curl = watch._stream.start(partial(self._received.add, watch), multiplex=not watch._alone)
+                curl = watch._stream.start(partial(self._received.add, watch))
+                if not watch._alone:  # A connection takes 100 KiB, and a stream of HTTP/2 a tenth of that.
+                    curl.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_2TLS)
+                    curl.setopt(pycurl.PIPEWAIT, self._may_share)
                 self._handles[watch] = curl
                 self._watches[curl] = watch
                 self._opening.add(watch)
@@ -241,16 +245,26 @@ class WatchGroup:
                 self._ready.add(watch)
 
     def _note_received(self) -> None:
+        could_share = self._may_share
         while self._received:
             watch = self._received.pop()
             stream = watch._stream
             stream.note_data(self._handles[watch])
             self._next_deadline = min(self._next_deadline, stream.deadline)
             if stream.opened:
+                self._may_share = self._handles[watch].getinfo(pycurl.INFO_HTTP_VERSION) >= pycurl.CURL_HTTP_VERSION_2
                 self._opening.discard(watch)
                 self._ready.add(watch)
             elif stream.paused:  # A long error page, of which the start is enough.
                 self._finish(watch, 0, "")
+        if could_share and not self._may_share:
+            self._restart_unconnected()
+
+    def _restart_unconnected(self) -> None:
+        """They hoped to share a connection. libcurl would keep them waiting until the watch on it ends."""
+        for watch in [one for one in self._opening if self._handles[one].getinfo(pycurl.LOCAL_PORT) <= 0]:
+            self._stop(watch)
+            self._to_start.appendleft(watch)
 
     def _fail_silent(self) -> None:
         now = time.monotonic()

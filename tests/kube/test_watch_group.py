@@ -8,6 +8,7 @@ from operator_app.kube import client as client_module
 from operator_app.kube import stream
 from operator_app.kube.watch import WatchGroup
 from tests.kube.helpers import CONFIG_MAPS, client_of, config_map, until
+from tests.support.proxy import FaultProxy
 
 
 @pytest.fixture
@@ -92,6 +93,17 @@ def test_each_watch_of_a_group_ends_by_itself(kube, namespace, group, watch):
     group.close()
     with pytest.raises(ValueError, match="closed"):
         watch(group)
+
+
+def test_without_http_2_watches_that_start_together_all_open(sandbox, group, watch, tmp_path):
+    with FaultProxy(sandbox) as proxy:
+        client = client_of(sandbox, tmp_path, server=proxy.url)
+        for started in (5, 10):
+            watches = [watch(group, client=client) for _ in range(5)]
+            while not all(one.opened for one in watches):
+                for one in group.wait():
+                    one.read()  # Raises if it has timed out.
+            assert sum(request.is_watch for request in proxy.requests) == started
 
 
 def test_watches_share_a_connection_and_leave_it_once_it_is_silent(sandbox, relay, group, watch, tmp_path, monkeypatch):
