@@ -13,7 +13,8 @@ from operator_app.core.marks import read_mark
 from operator_app.core.values import Manifest
 from operator_app.reconcile.documents import with_defaults
 from operator_app.reconcile.events import Events
-from operator_app.reconcile.view import SourceView, View
+from operator_app.reconcile.source_view import SourceView
+from operator_app.reconcile.view import View
 from operator_app.reconcile.writes import Writes
 from operator_app.store.entries import Entry
 

@@ -13,8 +13,9 @@ from operator_app.reconcile.edits import Edits
 from operator_app.reconcile.manifests import HOLDS_DATA, Manifests
 from operator_app.reconcile.memo import Memo
 from operator_app.reconcile.replacements import Postponed, Recreate, Replacements, check_recreate
+from operator_app.reconcile.source_view import SourceView
 from operator_app.reconcile.ties import Ties
-from operator_app.reconcile.view import SourceView, View
+from operator_app.reconcile.view import View
 from operator_app.reconcile.warnings import Warnings
 from operator_app.reconcile.writes import Writes
 from operator_app.store.entries import Entry, pack

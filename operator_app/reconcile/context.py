@@ -19,8 +19,8 @@ from operator_app.core.sources import External
 from operator_app.core.values import Manifest, Propagation, seconds
 from operator_app.reconcile.replacements import Recreate
 from operator_app.reconcile.requirements import require_ready
+from operator_app.reconcile.source_view import SourceView
 from operator_app.reconcile.state import RunState
-from operator_app.reconcile.view import SourceView
 
 if TYPE_CHECKING:
     from pydantic import BaseModel

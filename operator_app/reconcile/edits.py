@@ -11,7 +11,8 @@ from operator_app.core.values import Manifest, Propagation
 from operator_app.reconcile.documents import copy_of, is_model, is_same, would_change
 from operator_app.reconcile.manifests import check_manifest, with_secret_data
 from operator_app.reconcile.redaction import Redactor
-from operator_app.reconcile.view import SourceView, View
+from operator_app.reconcile.source_view import SourceView
+from operator_app.reconcile.view import View
 from operator_app.reconcile.writes import CONFLICT_TRIES, Writes
 from operator_app.store.entries import Entry
 

@@ -14,7 +14,8 @@ from operator_app.core.marks import read_mark, split_key
 from operator_app.core.rows import RowHold
 from operator_app.reconcile.interfaces import Writer
 from operator_app.reconcile.memo import Memo
-from operator_app.reconcile.view import SourceView, View
+from operator_app.reconcile.source_view import SourceView
+from operator_app.reconcile.view import View
 from operator_app.reconcile.writes import Writes
 from operator_app.store.claims import Claim
 from operator_app.store.entries import Entry

@@ -12,7 +12,8 @@ from operator_app.kube.resource import is_builtin_group
 from operator_app.reconcile.documents import copy_of, is_model, without_nulls
 from operator_app.reconcile.nulls import with_stored_nulls
 from operator_app.reconcile.redaction import Redactor
-from operator_app.reconcile.view import SourceView, View
+from operator_app.reconcile.source_view import SourceView
+from operator_app.reconcile.view import View
 from operator_app.reconcile.warnings import Warnings
 from operator_app.reconcile.writes import Writes
 

@@ -12,8 +12,9 @@ from operator_app.reconcile.events import Events
 from operator_app.reconcile.finalizer import Finalizer
 from operator_app.reconcile.holds import Holds, Unwanted, describe
 from operator_app.reconcile.redaction import RunLog
+from operator_app.reconcile.source_view import SourceView
 from operator_app.reconcile.ties import Ties
-from operator_app.reconcile.view import SourceView, View
+from operator_app.reconcile.view import View
 from operator_app.reconcile.warnings import Warnings
 from operator_app.reconcile.writes import Writes
 from operator_app.store.entries import Entry, pack

@@ -12,8 +12,9 @@ from operator_app.reconcile.events import Events
 from operator_app.reconcile.holds import Holds, describe
 from operator_app.reconcile.manifests import HOLDS_DATA
 from operator_app.reconcile.refusals import as_unchangeable, in_short, may_be_transition_rule, says_immutable
+from operator_app.reconcile.source_view import SourceView
 from operator_app.reconcile.ties import Ties
-from operator_app.reconcile.view import SourceView, View
+from operator_app.reconcile.view import View
 from operator_app.reconcile.writes import Writes
 from operator_app.store.entries import Entry
 

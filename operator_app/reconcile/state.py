@@ -23,10 +23,11 @@ from operator_app.reconcile.memo import Memo
 from operator_app.reconcile.pruning import Pruner
 from operator_app.reconcile.redaction import Redactor, RunLog
 from operator_app.reconcile.replacements import Replacements
+from operator_app.reconcile.source_view import source_views
 from operator_app.reconcile.status import Status
 from operator_app.reconcile.ties import Ties
 from operator_app.reconcile.validation import validated_spec
-from operator_app.reconcile.view import View, source_views
+from operator_app.reconcile.view import View
 from operator_app.reconcile.warnings import Warnings
 from operator_app.reconcile.writes import Writes
 from operator_app.store.claims import Claim

@@ -9,7 +9,8 @@ from operator_app.core.marks import Mark, Origin, child_address, controller_uid,
 from operator_app.core.values import Manifest
 from operator_app.reconcile.events import Events
 from operator_app.reconcile.finalizer import Finalizer
-from operator_app.reconcile.view import SourceView, View
+from operator_app.reconcile.source_view import SourceView
+from operator_app.reconcile.view import View
 from operator_app.reconcile.writes import Writes
 from operator_app.store.entries import Entry
 

@@ -12,7 +12,8 @@ from operator_app.kube.written import Written
 from operator_app.reconcile.field_changes import Field, changed, shown
 from operator_app.reconcile.interfaces import Target, Writer
 from operator_app.reconcile.refusals import as_refused, as_unchangeable, says_immutable
-from operator_app.reconcile.view import UNKNOWN_BASE, SourceView, View
+from operator_app.reconcile.source_view import UNKNOWN_BASE, SourceView
+from operator_app.reconcile.view import View
 from operator_app.reconcile.warnings import Warnings
 from operator_app.store.claims import Guards
 from operator_app.store.entries import Entry

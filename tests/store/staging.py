@@ -10,7 +10,8 @@ from operator_app.conf import Settings
 from operator_app.core.selectors import parse_selector
 from operator_app.manager import Manager
 from operator_app.reconcile.redaction import Redactor
-from operator_app.reconcile.view import SourceView, View
+from operator_app.reconcile.source_view import SourceView
+from operator_app.reconcile.view import View
 from operator_app.store import garbage
 from operator_app.store.budget import Pace
 from operator_app.store.cache_writer import ScopeWriter, SourceWriter
