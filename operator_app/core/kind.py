@@ -9,7 +9,7 @@ from operator_app.core.errors import ConfigurationError, declaring
 from operator_app.core.field_selectors import FieldSelector, FieldsLike, parse_fields
 from operator_app.core.projection import Paths, parse_only
 from operator_app.core.selectors import Selector, SelectorLike, parse_selector
-from operator_app.core.values import Manifest
+from operator_app.core.values import Manifest, check_model
 from operator_app.core.versions import Version, checked_versions
 
 if TYPE_CHECKING:
@@ -88,10 +88,10 @@ class Kind:
             )
         if not isinstance(kind, str) or not _KIND.fullmatch(kind):
             raise ConfigurationError(f"{kind!r} is not a kind; write it as in YAML, such as 'Deployment'.")
-        for part, model in (("spec", spec), ("status", status)):
-            if model is not None and not (isinstance(model, type) and hasattr(model, "model_validate")):
-                raise ConfigurationError(f"The {part} of {kind} must be a pydantic model class, not {model!r}.")
         with declaring(f"Kind {kind}"):
+            for part, model in (("spec", spec), ("status", status)):
+                if model is not None:
+                    check_model(model, f"its {part}")
             vars(self).update(selector=parse_selector(selector), fields=parse_fields(fields), only=parse_only(only))
             _check_naming(plural, scope, short_names)
             _check_presentation(spec, columns, scale)

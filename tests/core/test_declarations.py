@@ -100,7 +100,7 @@ WRONG = {
     "must not be a generator": lambda: reconciling(async_generator),
     "remove `yield`": lambda: reconciling(generator),
     "expects the spec Other": lambda: reconciling(typed_otherwise),
-    "The status of Site must be a pydantic model": lambda: Kind("example.com/v1", "Site", status=dict),
+    "Kind Site: its status must be a pydantic model": lambda: Kind("example.com/v1", "Site", status=dict),
     "needs a heading, and a path": lambda: Kind("example.com/v1", "Site", spec=Other, columns={"Size": "size"}),
     "go into the CRD that is made from spec=": lambda: Kind("example.com/v1", "Site", columns={"Size": ".spec.size"}),
     "must be a path such as '.status.replicas'": lambda: Scale(".spec.replicas", ".spec.ready"),
