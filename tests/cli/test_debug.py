@@ -5,12 +5,13 @@ import pty
 import select
 import signal
 import subprocess
+import sys
 
 import pytest
 
 from operator_app.store.runs import LEASE
 from tests.support.journal import Widget
-from tests.support.rig import until
+from tests.support.rig import ROOT, until
 from tests.support.shipping import BIN, environment
 
 OPERATOR = f"""
@@ -52,12 +53,17 @@ class Terminal:
         print(self._shown.decode())
 
 
-@pytest.fixture
-def terminal(rig, tmp_path):
-    given = {name: rig.env[name] for name in ("KUBECONFIG", "REDIS_URL", "OPERATOR_NAMESPACES", "OPERATOR_PREFIX")}
+@pytest.fixture(params=["one file", "project"])
+def terminal(request, rig, tmp_path):
     (tmp_path / "widgets.py").write_text(OPERATOR)
-    env = environment(XDG_STATE_HOME=tmp_path / "state", **given)
-    yield (made := Terminal([BIN / "operator-app", "run", "widgets.py", "--debug"], env=env, cwd=tmp_path))
+    if request.param == "project":
+        command = [sys.executable, ROOT / "manage.py", "runoperator"]
+        env = rig.env | {"OPERATOR_MODULES": "widgets", "PYTHONPATH": str(tmp_path)}
+    else:
+        command = [BIN / "operator-app", "run", "widgets.py"]
+        given = ("KUBECONFIG", "REDIS_URL", "OPERATOR_NAMESPACES", "OPERATOR_PREFIX")
+        env = environment(XDG_STATE_HOME=tmp_path / "state", **{name: rig.env[name] for name in given})
+    yield (made := Terminal([*command, "--debug"], env=env, cwd=tmp_path))
     made.close()
 
 

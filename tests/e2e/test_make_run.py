@@ -1,5 +1,6 @@
 """What a newcomer does first, with the printed lines and real kubectl."""
 
+import json
 import os
 import re
 import signal
@@ -62,6 +63,14 @@ def test_a_statefulset_and_a_job_are_marked_unasked(run):
     run.shell("kubectl apply -f examples/database/sample.yaml")
     run.shell("kubectl wait --for=condition=Ready --timeout=60s database/ledger")
     assert run.shell("kubectl get job ledger-migration -o jsonpath={.status.succeeded}") == "1"
+
+
+def test_a_daemonset_is_marked_unasked(run):
+    pods = {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}}
+    spec = {"selector": {"matchLabels": {"a": "b"}}, "template": pods}
+    agent = {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": "agent"}, "spec": spec}
+    run.shell(f"echo '{json.dumps(agent)}' | kubectl apply -f -")
+    assert "successfully rolled out" in run.shell("kubectl rollout status --timeout=60s daemonset/agent")
 
 
 @pytest.mark.skipif(not JOSDK_PAGE.exists(), reason="the Java Operator SDK's sample is not beside the checkout")
