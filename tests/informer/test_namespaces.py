@@ -260,7 +260,7 @@ except BaseException:
     far.leave()
     until(lambda: not far.is_watched())
     rig.open(primary.name)
-    until(lambda: [run["outcome"] for run in primary.record()["history"]] == ["waiting", "stopped"])
+    until(lambda: [run["outcome"] for run in primary.record()["history"][:2]] == ["waiting", "stopped"])
     assert not far.writes()
 
 

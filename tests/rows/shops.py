@@ -143,12 +143,9 @@ class Shops:
         """Return once a whole scan has been made, and all runs that follow from it have ended."""
         until(lambda: self.source(controller).scanned, "the first scan")
         since = self.rig.overview().now + 1
-
-        def is_scanned():
-            request_scan(self.rig.store, controller)
-            return float(self.source(controller).scanned or 0) >= since
-
-        until(is_scanned, "a scan")
+        until(lambda: self.rig.overview().now >= since, "the next millisecond")
+        request_scan(self.rig.store, controller)  # Only once, so that no scan is still to come after this returns.
+        until(lambda: float(self.source(controller).scanned or 0) >= since, "a scan")
         until(lambda: is_idle(self.rig), "the runs to end")
 
     def empty(self):

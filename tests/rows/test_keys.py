@@ -28,6 +28,7 @@ def test_a_changed_key_is_the_same_primary_and_its_prunes_are_held(shops):
 
 def test_a_run_that_sees_the_new_key_before_the_informer_does_prunes_nothing(shops):
     [(old, _)] = shops.ready(code="children[:] = [row.slug]").items()
+    shops.settle()  # The run's status write makes the informer look at the row once more.
     shops.do("Store.objects.update(slug=slug)", slug=(new := new_name()))
     shops.web.act("stores", old, "reconcile")
     shops.has_child(new, "")
