@@ -47,12 +47,14 @@ def kill_informer(stage, roll):
     informer = roll.choice(stage.informers)
     informer.kill()
     time.sleep(roll.uniform(0, 3))
-    informer.start()
+    stage.start(informer)
 
 
 @fault("informers")
 def terminate_informer(stage, roll):
-    roll.choice(stage.informers).restart()
+    informer = roll.choice(stage.informers)
+    informer.stop()
+    stage.start(informer)
 
 
 @fault("informers")
@@ -69,7 +71,7 @@ def kill_all_informers(stage, roll):
     stage.world.floors.append((max(expired, time.time()), clock))
     time.sleep(max(0, expired - time.time()) + 1.5)
     for informer in stage.informers:
-        informer.start()
+        stage.start(informer)
 
 
 @fault("workers")

@@ -61,6 +61,7 @@ class Stage:
         self._faults = Counter()
         self._violations = []
         self._started, self._read_up_to = [], 0
+        self._logged_before = {}  # By process, the length of its log when it was last started.
         namespaces = [rig.namespace, self.world.far, self.world.shops.namespace, *self.world.tenants.names]
         rig.env |= {
             "OPERATOR_MODULES": "tests.chaos.operators",
@@ -85,7 +86,7 @@ class Stage:
     def inject(self, groups):
         with self.world.busy():
             for group in groups:
-                self._violations += self._await_runs()
+                self._await_runs()
                 self.world.shops.forget_vanished()
                 if self.sentinels:
                     self.sentinels.follow()
@@ -94,7 +95,7 @@ class Stage:
                 rolls = [random.Random(f"{self._seed} {self._faults.total()} {name}") for name in group]
                 with ThreadPoolExecutor() as pool:
                     list(pool.map(lambda name, roll: FAULTS[name].inject(self, roll), group, rolls))
-            self._violations += self._await_runs()
+            self._await_runs()
 
     def judge(self):
         runs, writes = checker.read_runs(self.rig), checker.read_writes(self.world)
@@ -112,6 +113,10 @@ class Stage:
             *self.world.shops.violations(),
         ]
         return Verdict(violations, self._faults, len(runs), self.world.actions.total())
+
+    def start(self, process):
+        self._logged_before[process] = len(process.output())
+        process.start()
 
     def busy_worker(self, roll):
         """A worker that has just begun a slow run, or any if none begins."""
@@ -138,15 +143,25 @@ class Stage:
 
     def _await_runs(self):
         """Each fault meets an operator that is at work."""
+        seen = len(self._starts())
+
+        def is_at_work():
+            self._restart_exited()
+            return len(self._starts()) >= seen + 12
+
+        try:
+            until(is_at_work, timeout=RECOVERY)
+        except AssertionError:
+            self._violations.append(f"stuck: no runs for {RECOVERY} s, until {time.time():.1f}")
+
+    def _restart_exited(self):
+        """As Kubernetes would. Only an informer that finds Redis unusable at its start is meant to exit."""
         for process in self.informers + self.workers:
             if not process.running:
-                yield f"died: {process.name} ended by itself: {process.output()[-1500:]}"
-                process.start()
-        seen = len(self._starts())
-        try:
-            until(lambda: len(self._starts()) >= seen + 12, timeout=RECOVERY)
-        except AssertionError:
-            yield f"stuck: no runs for {RECOVERY} s, until {time.time():.1f}"
+                said = process.output()[self._logged_before.get(process, 0) :]
+                if process in self.workers or "started, revision" in said or "CommandError: Redis at" not in said:
+                    self._violations.append(f"died: {process.name} ended by itself: {said[-1500:]}")
+                self.start(process)
 
     def wind_down(self):
         """Let everything converge, then delete it all."""
