@@ -88,6 +88,8 @@ class Shops:
         pks = {slug: self.add(slug, **fields) for slug in (new_name() for _ in range(count))}
         for slug in pks:
             self.reaches(slug, "ready")
+        # A status write makes the informer look at the row once more, and that look must not meet the test's next step.
+        self.scan()
         return pks
 
     def save(self, pk, **fields):
@@ -139,13 +141,17 @@ class Shops:
         spec = until(lambda: self.rig.spec(controller), "the controller")
         return self.rig.overview().source(spec.sources[0]).stored
 
-    def settle(self, controller="stores"):
-        """Return once a whole scan has been made, and all runs that follow from it have ended."""
+    def scan(self, controller="stores"):
+        """Return once a whole scan has been made."""
         until(lambda: self.source(controller).scanned, "the first scan")
         since = self.rig.overview().now + 1
         until(lambda: self.rig.overview().now >= since, "the next millisecond")
         request_scan(self.rig.store, controller)  # Only once, so that no scan is still to come after this returns.
         until(lambda: float(self.source(controller).scanned or 0) >= since, "a scan")
+
+    def settle(self, controller="stores"):
+        """Scan, and return once all runs that follow from it have ended."""
+        self.scan(controller)
         until(lambda: is_idle(self.rig), "the runs to end")
 
     def empty(self):

@@ -28,7 +28,6 @@ def test_a_changed_key_is_the_same_primary_and_its_prunes_are_held(shops):
 
 def test_a_run_that_sees_the_new_key_before_the_informer_does_prunes_nothing(shops):
     [(old, _)] = shops.ready(code="children[:] = [row.slug]").items()
-    shops.settle()  # The run's status write makes the informer look at the row once more.
     shops.do("Store.objects.update(slug=slug)", slug=(new := new_name()))
     shops.web.act("stores", old, "reconcile")
     shops.has_child(new, "")
@@ -68,9 +67,12 @@ def test_a_pause_follows_the_row(shops):
     shops.reaches(new, "ready")
 
 
-def test_two_rows_can_swap_keys(shops):
+@pytest.mark.parametrize("is_seen_halfway", [False, True])
+def test_two_rows_can_swap_keys(shops, is_seen_halfway):
     (a, first), (b, second) = shops.ready(2).items()
     shops.do("Store.objects.filter(pk=pk).update(slug=slug, text='first')", pk=first, slug=b)
+    if is_seen_halfway:
+        shops.settle()
     shops.do("Store.objects.filter(pk=pk).update(slug=slug, text='second')", pk=second, slug=a)
     shops.settle()
     shops.has_child(a, "second")

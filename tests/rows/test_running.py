@@ -104,13 +104,17 @@ def test_the_status_is_written_alone_and_wakes_nothing(shops):
 
 def test_the_status_overwrites_no_edit_made_during_the_run(shops):
     slug = new_name()
-    pk = shops.add(slug, text="one", code=f"wait_for({slug!r})")
+    pk = shops.add(slug, text="one", code="wait_for(ctx.name + row.text)")
     until(lambda: shops.rig.notes(slug), "the run")
     shops.do("Store.objects.filter(pk=pk).update(text='two', state={'theirs': 1})", pk=pk)
-    shops.rig.open(slug)
-    shops.reaches(slug, "ready")
+    shops.rig.open(slug + "one")
+    until(lambda: shops.condition(pk), "the first run's status")
     text, status = shops.do("Store.objects.values_list('text', 'state').get(pk=pk)", pk=pk)
     assert (text, status["theirs"], status["text"]) == ("two", 1, "one")
+
+    shops.rig.open(slug + "two")
+    until(lambda: shops.status(pk)["text"] == "two", "a run for the edit")
+    assert shops.status(pk)["theirs"] == 1
 
 
 @pytest.mark.parametrize("how", ["stale.save(update_fields=['state'])", "Store.objects.update(state={})"])
