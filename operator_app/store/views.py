@@ -13,7 +13,7 @@ from operator_app.core.values import Manifest
 from operator_app.store import schema
 from operator_app.store.connection import Store
 from operator_app.store.counters import Counts
-from operator_app.store.entries import NO_BODY, Entry
+from operator_app.store.entries import Entry
 from operator_app.store.records import HistoryEntry, Record, Rival, State
 from operator_app.store.specs import ControllerSpec, SourceRef
 from operator_app.store.subscriptions import Subscription, decode_subscription
@@ -106,13 +106,11 @@ def cached_namespaces(store: Store, source: SourceRef) -> list[str]:
 
 def cached(store: Store, source: SourceRef, key: str) -> Any:
     """An object or an external value, or None."""
-    space = store.current_space()
-    with store.commands() as client, client.pipeline(transaction=True) as together:
-        if not source.has_objects:
-            return json.loads(client.hget(schema.VALUES(space, source.id), json.dumps(key)) or "null")
-        together.hget(schema.HEADS(space, source.id), key).hget(schema.BODIES(space, source.id), key)
-        head, body = together.execute()
-    return Entry(key, head, body or NO_BODY).manifest() if head else None
+    if source.has_objects:
+        found = store.run("cached_object", {"source": source.id, "key": key})
+        return Entry(key, *found).manifest() if found else None
+    with store.commands() as client:
+        return json.loads(client.hget(schema.VALUES(store.current_space(), source.id), json.dumps(key)) or "null")
 
 
 def cached_objects(store: Store, source: SourceRef, keys: Sequence[str]) -> Iterator[tuple[str, Manifest]]:
