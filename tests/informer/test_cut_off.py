@@ -23,9 +23,8 @@ def running(module_rig):
 
 @pytest.fixture
 def rig(running):
-    until(
-        lambda: is_synced(running) and len({holder for holder, _ in leases(running)}) == 2, "the sources to be shared"
-    )
+    until(lambda: len({holder for holder, _ in leases(running)} - {None}) == 2, "the sources to be shared")
+    until(lambda: is_synced(running))
     until(lambda: contacts(running) == ["good", "good"])
     return running
 
