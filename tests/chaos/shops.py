@@ -54,13 +54,14 @@ class ChaosShops(Shops):
                 case "update":
                     self.do(f"{_ROW}.update(text=text)", pk=pk, text=text)
                 case "rename":
-                    self._keys[slug].add(pk)
                     self.do(_SAVE, pk=pk, fields={"slug": slug})
+                    self._keys[slug].add(pk)
                 case "undo":
                     self.do(f"with transaction.atomic(): {_ROW}.delete(); transaction.set_rollback(True)", pk=pk)
                 case "delete" | "sql" if pk:
-                    self._deleted.setdefault(pk, time.time())
+                    asked_at = time.time()
                     self.delete(pk) if action == "delete" else self.sql(f"DELETE FROM shop_store WHERE id = {pk}")
+                    self._deleted[pk] = asked_at  # Only now, since the database may have refused.
                     self._pks.remove(pk)
 
     def forget_vanished(self):
