@@ -14,9 +14,6 @@ from operator_app.core.secrets import is_secret, without_values
 from operator_app.core.status_managers import status_managers
 from operator_app.core.values import Manifest
 
-# The body of a part that its key and head describe in full. Redis does not store it.
-NO_BODY = b"[]"
-
 
 class Head(NamedTuple):
     """Stored as a JSON list. `pack` writes it, and it lasts until the object changes. Lua gets the same names."""

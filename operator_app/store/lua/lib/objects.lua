@@ -7,7 +7,8 @@ local util = require('util')
 
 local M = {}
 
-local NO_BODY = '[]' -- As in entries.py.
+-- The body that entries.py gives a part which its key and head describe in full. It is not stored.
+local NO_BODY = '[]'
 
 -- The decoded head (see entries.py) and its text, or false.
 function M.head(db, id, key)
