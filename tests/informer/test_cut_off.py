@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support.faults import MIRROR, WIDGETS, is_synced, join, serves, stored
+from tests.support.faults import MIRROR, WIDGETS, holders, is_synced, join, serves, stored
 from tests.support.rig import until
 
 SOURCES = (WIDGETS, "ConfigMap")
@@ -23,7 +23,7 @@ def running(module_rig):
 
 @pytest.fixture
 def rig(running):
-    until(lambda: len({holder for holder, _ in leases(running)} - {None}) == 2, "the sources to be shared")
+    until(lambda: len(holders(running)) == 2, "the sources to be shared")
     until(lambda: is_synced(running))
     until(lambda: contacts(running) == ["good", "good"])
     return running

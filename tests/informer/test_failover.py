@@ -7,8 +7,8 @@ import pytest
 from operator_app.sandbox import free_port
 from tests.support.faults import (
     MIRROR,
-    WIDGETS,
     cached,
+    holders,
     is_full_list,
     is_synced,
     join,
@@ -17,7 +17,6 @@ from tests.support.faults import (
     probe_passes,
     requests,
     serves,
-    stored,
 )
 from tests.support.journal import ConfigMap, config_map
 from tests.support.proxy import TcpProxy
@@ -53,10 +52,6 @@ def rig(running):
     join(running, *(process.start() for process in running.processes))
     until(lambda: is_synced(running) and len(holders(running)) == 2, "the informers to share the sources")
     return running
-
-
-def holders(rig):
-    return {stored(rig, source).holder for source in (WIDGETS, "ConfigMap")} - {None}
 
 
 def test_informers_share_the_sources_with_one_watch_each(rig):

@@ -90,6 +90,10 @@ def stored(rig, source="ConfigMap", controller="widgets"):
     return rig.source(controller, source).stored
 
 
+def holders(rig):
+    return {stored(rig, source).holder for source in (WIDGETS, "ConfigMap")} - {None}
+
+
 def scope(rig, source="ConfigMap"):
     return stored(rig, source).scope(rig.namespace)
 
