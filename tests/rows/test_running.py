@@ -114,6 +114,7 @@ def test_the_status_overwrites_no_edit_made_during_the_run(shops):
 
     shops.rig.open(slug + "two")
     until(lambda: shops.status(pk)["text"] == "two", "a run for the edit")
+    shops.reaches(slug, "ready")
     assert shops.status(pk)["theirs"] == 1
 
 
