@@ -2,6 +2,7 @@
 
 import pytest
 
+from operator_app import Kind
 from operator_app.cli.scaffold import write_project
 from operator_app.core import names
 from operator_app.kube.manifests import load_manifests
@@ -27,6 +28,8 @@ def install(rig, directory, project):
 
 def test_the_examples(rig):
     install(rig, ROOT / "examples", ROOT)
+    # Or the plan would depend on whether the sample's schedule falls due during the test.
+    rig.patch(Kind("cron.example.com/v1", "CronJob"), "report", {"spec": {"suspend": True}})
     rig.create(schema("leaving", finalizers=[names.finalizer("mysql-schemas")]))
     rig.delete(MySQLSchema, "leaving")
     assert rig.manage("migrate").returncode == 0
